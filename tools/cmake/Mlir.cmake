@@ -1,0 +1,28 @@
+# Finds LLVM and MLIR, and defines how the project's libraries and TableGen outputs are declared.
+
+find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+
+# Generated headers go into a system directory: warnings about them are not ours to fix.
+set(SDFUSE_GENERATED ${PROJECT_BINARY_DIR}/generated)
+
+add_library(sdfuse_mlir INTERFACE)
+target_include_directories(sdfuse_mlir INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(sdfuse_mlir SYSTEM INTERFACE
+  ${SDFUSE_GENERATED} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_link_libraries(sdfuse_mlir INTERFACE MLIR LLVM)
+
+# sdfuse_tablegen(<tool> <source.td> <output> <flags>...)
+# Writes ${SDFUSE_GENERATED}/<output> and appends it to the caller's GENERATED list.
+function(sdfuse_tablegen tool source output)
+  set(path ${SDFUSE_GENERATED}/${output})
+  cmake_path(GET path PARENT_PATH directory)
+  file(MAKE_DIRECTORY ${directory})
+  add_custom_command(
+    OUTPUT ${path}
+    COMMAND ${tool} ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -I${PROJECT_SOURCE_DIR}
+            -I${SDFUSE_GENERATED} -I${LLVM_INCLUDE_DIR} --write-if-changed -o ${path} -d ${path}.d
+    DEPENDS ${tool} ${source}
+    DEPFILE ${path}.d
+    COMMENT "Generating ${output}")
+  set(GENERATED ${GENERATED} ${path} PARENT_SCOPE)
+endfunction()
