@@ -1,0 +1,33 @@
+# A family is one .td file of op records and one .cpp file that says what they mean.
+set(families Arithmetic Activations Layers Losses Reductions Shapes Statistics Updaters)
+
+list(TRANSFORM families REPLACE "(.+)" "include \"ops/\\1.td\"\n" OUTPUT_VARIABLE includes)
+list(TRANSFORM families REPLACE "(.+)" "SDFUSE_FAMILY(\\1)\n" OUTPUT_VARIABLE names)
+list(JOIN includes "" includes)
+list(JOIN names "" names)
+file(CONFIGURE OUTPUT ${SDFUSE_GENERATED}/ops/Families.td CONTENT "${includes}")
+file(CONFIGURE OUTPUT ${SDFUSE_GENERATED}/ops/Families.inc CONTENT "${names}")
+
+sdfuse_tablegen(mlir-tblgen NamedOp.td ops/NamedOp.h.inc -gen-op-interface-decls)
+sdfuse_tablegen(mlir-tblgen NamedOp.td ops/NamedOp.cpp.inc -gen-op-interface-defs)
+sdfuse_tablegen(sdfuse-tblgen Catalogue.td ops/Catalogue.inc -gen-catalogue)
+foreach(family IN LISTS families)
+  sdfuse_tablegen(mlir-tblgen ${family}.td ops/${family}.h.inc -gen-op-decls)
+  sdfuse_tablegen(mlir-tblgen ${family}.td ops/${family}.cpp.inc -gen-op-defs)
+  set(classes ${SDFUSE_GENERATED}/ops/${family}Classes.cpp)
+  configure_file(Classes.cpp.in ${classes} @ONLY)
+  # The generated classes are large and never hot.
+  set_source_files_properties(${classes} PROPERTIES COMPILE_OPTIONS -O1)
+  list(APPEND sources ${family}.cpp ${classes})
+endforeach()
+
+add_library(sdfuse_ops STATIC
+  ${GENERATED}
+  ${sources}
+  Catalogue.cpp
+  Checks.cpp
+  GenericForm.cpp
+  Gradients.cpp
+  Tensor.cpp
+  Tracer.cpp)
+target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)

@@ -1,0 +1,3 @@
+// Every named op. The build writes the list of families.
+
+include "ops/Families.td"

@@ -1,0 +1,135 @@
+#include "ops/Checks.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace sdfuse::sd {
+
+static std::string describeShape(const Input &x) {
+  return x.name + " has shape " + toString(x.shape());
+}
+
+Checks &Checks::that(bool condition, const Twine &message) {
+  if (!failed && !condition) {
+    failed = true;
+    // Not `emitOpError`, which would print an op that may be half built.
+    emitError(op->getLoc()) << "'" << op->getName() << "' op " << message;
+  }
+  return *this;
+}
+
+Checks &Checks::dtypeIs(const Input &x, bool (*accepts)(Type), StringRef expected) {
+  if (!applies(x) || accepts(x.storedType))
+    return *this;
+  return that(false, x.name + " is " + dtypeName(x.storedType) + ", expected " + expected);
+}
+
+Checks &Checks::isFloat(const Input &x) {
+  return dtypeIs(x, [](Type type) { return isa<FloatType>(type); }, "a float");
+}
+
+Checks &Checks::isInteger(const Input &x) {
+  return dtypeIs(x, [](Type type) { return type.isInteger() && !type.isInteger(1); }, "an integer");
+}
+
+Checks &Checks::isNumeric(const Input &x) {
+  return dtypeIs(x, [](Type type) { return !type.isInteger(1); }, "a number");
+}
+
+Checks &Checks::sameDType(const Input &x, const Input &model) {
+  if (!applies(x) || x.storedType == model.storedType)
+    return *this;
+  return that(false, x.name + " is " + dtypeName(x.storedType) + " but " + model.name + " is " +
+                         dtypeName(model.storedType));
+}
+
+Checks &Checks::rank(const Input &x, int64_t rank) {
+  if (!applies(x) || x.rank() == rank)
+    return *this;
+  return that(false, describeShape(x) + ", expected rank " + Twine(rank));
+}
+
+Checks &Checks::rankAtLeast(const Input &x, int64_t rank) {
+  if (!applies(x) || x.rank() >= rank)
+    return *this;
+  return that(false, describeShape(x) + ", expected rank " + Twine(rank) + " or more");
+}
+
+Checks &Checks::isScalar(const Input &x) {
+  if (!applies(x) || mayBeEqual(x.shape(), Shape(x.rank(), 1)))
+    return *this;
+  return that(false, describeShape(x) + ", expected a scalar");
+}
+
+Checks &Checks::shape(const Input &x, ArrayRef<Extent> shape) {
+  if (!applies(x) || mayBeEqual(x.shape(), shape))
+    return *this;
+  return that(false, describeShape(x) + ", expected " + toString(shape));
+}
+
+Checks &Checks::sameShape(const Input &x, const Input &model) {
+  if (!applies(x) || mayBeEqual(x.shape(), model.shape()))
+    return *this;
+  return that(false, describeShape(x) + " but " + describeShape(model));
+}
+
+Checks &Checks::sameExtent(const Input &x, int64_t axis, const Input &other, int64_t otherAxis) {
+  if (!applies(x) || !other || mayBeEqual(x.extent(axis), other.extent(otherAxis)))
+    return *this;
+  auto describe = [](const Input &input, int64_t axis) {
+    return input.name + " " + toString(input.shape()) + " has " + input.extent(axis).str() +
+           " along axis " + std::to_string(axis < 0 ? axis + input.rank() : axis);
+  };
+  return that(false, describe(x, axis) + " but " + describe(other, otherAxis));
+}
+
+Checks &Checks::broadcastable(const Input &x, const Input &other) {
+  if (!applies(x) || !other || broadcastShapes(x.shape(), other.shape()))
+    return *this;
+  return that(false, describeShape(x) + " and " + describeShape(other) +
+                         ", which do not broadcast together");
+}
+
+Checks &Checks::axis(const Input &x, int64_t &axis) {
+  if (!applies(x))
+    return *this;
+  if (axis < -x.rank() || axis >= x.rank())
+    return that(false, "axis " + Twine(axis) + " is out of range: " + describeShape(x));
+  if (axis < 0)
+    axis += x.rank();
+  return *this;
+}
+
+Checks &Checks::axes(const Input &x, Axes &axes) {
+  for (int64_t &each : axes)
+    axis(x, each);
+  for (int64_t each : axes)
+    that(llvm::count(axes, each) == 1, "axis " + Twine(each) + " is named twice");
+  return *this;
+}
+
+Checks &Checks::known(const Input &x, Axes &values) {
+  if (!applies(x))
+    return *this;
+  auto constant = x.value().getDefiningOp<ConstantOp>();
+  if (!constant)
+    return that(false, x.name + " decides a shape, so it must be a constant");
+  values.clear();
+  for (Attribute element : constant.getValue().getValues<Attribute>()) {
+    if (auto integer = dyn_cast<IntegerAttr>(element)) {
+      const APInt &value = integer.getValue();
+      values.push_back(value.getBitWidth() < 32 ? static_cast<int64_t>(value.getZExtValue())
+                                                : value.getSExtValue());
+      continue;
+    }
+    double number = cast<FloatAttr>(element).getValueAsDouble();
+    constexpr double largestExact = 0x1p53;
+    if (number != std::trunc(number) || std::abs(number) > largestExact)
+      return that(false, x.name + " holds " + std::to_string(number) + ", expected whole numbers");
+    values.push_back(static_cast<int64_t>(number));
+  }
+  return *this;
+}
+
+} // namespace sdfuse::sd

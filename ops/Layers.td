@@ -1,0 +1,43 @@
+// Matrix products and the layers built on them.
+
+#ifndef SDFUSE_OPS_LAYERS_TD
+#define SDFUSE_OPS_LAYERS_TD
+
+include "ops/NamedOp.td"
+
+def SD_MatmulOp : SD_NamedOp<"matmul", "mmul"> {
+  let summary = "`alpha * (a @ b)`";
+  let description = [{
+    Multiplies over the last two axes; leading axes broadcast. An operand of rank 1 is a vector, as
+    in NumPy. `beta` scales an output that starts at zero, so it has no effect.
+  }];
+  let aliases = ["mmul"];
+  let tensorflow = "MatMul";
+  let onnx = "MatMul";
+  let arguments = (ins SD_Tensor:$a, SD_Tensor:$b, SD_Flag<"I">:$transpose_a,
+                       SD_Flag<"I">:$transpose_b, SD_Flag<"I">:$transpose_result,
+                       SD_Real<"1">:$alpha, SD_Real<"0">:$beta);
+  let parameters = ["a", "b", "transpose_a", "transpose_b", "transpose_result"];
+}
+
+def SD_XwPlusBOp : SD_NamedOp<"xw_plus_b", "nn.linear"> {
+  let summary = "`x @ w + b`";
+  let description = [{
+    `x` is `[M, K]`, `b` is `[N]`, and `w` is `[K, N]` or, if `transposed`, `[N, K]`. When `K` is 0,
+    every row equals `b`.
+  }];
+  let arguments = (ins SD_Tensor:$x, SD_Tensor:$w, SD_Tensor:$b, SD_Flag<"I">:$transposed);
+}
+
+def SD_XwPlusBBpOp : SD_BackwardOp<"xw_plus_b_bp", SD_XwPlusBOp>;
+
+def SD_ReluLayerOp : SD_NamedOp<"relu_layer", "nn.reluLayer"> {
+  let summary = "`max(x @ w + b, cutoff)`";
+  let description = [{
+    Shapes are those of `xw_plus_b`. The cutoff is a floor: smaller values become the cutoff, not 0.
+    NaN passes through, and the gradient at the cutoff is 0.
+  }];
+  let arguments = (ins SD_Tensor:$x, SD_Tensor:$w, Optional<SD_Tensor>:$b, SD_Real<"0">:$cutoff);
+}
+
+#endif // SDFUSE_OPS_LAYERS_TD

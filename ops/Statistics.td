@@ -1,0 +1,32 @@
+// Means, variances and the sums that they come from.
+
+#ifndef SDFUSE_OPS_STATISTICS_TD
+#define SDFUSE_OPS_STATISTICS_TD
+
+include "ops/NamedOp.td"
+
+def SD_SufficientStatisticsOp : SD_NamedOp<"sufficient_statistics", "math.sufficientStatistics"> {
+  let summary = "the count, `sum(x - shift)` and `sum((x - shift)^2)` along `axes`";
+  let description = [{
+    All results have the dtype of `x`, which may be an integer. A shift that is given comes back as a
+    fourth result; one near the mean keeps the variance from cancelling. Empty `axes` reduce
+    everything, as in ND4J.
+  }];
+  let arguments = (ins SD_Tensor:$x, SD_Static:$axes, Optional<SD_Scalar<>>:$shift);
+  let results = (outs Variadic<SD_Tensor>:$statistics);
+  // Java passes a shift in both ways at once.
+  let ignoresSurplus = "T";
+}
+
+def SD_NormalizeMomentsOp : SD_NamedOp<"normalize_moments", "math.normalizeMoments"> {
+  let summary = "the mean and the variance, from the results of `sufficient_statistics`";
+  let description = [{
+    With `m = sum / count`, the mean is `m + shift` and the variance `squares / count - m^2`. Integer
+    sums give float32 results.
+  }];
+  let arguments = (ins SD_Tensor:$count, SD_Tensor:$sum, SD_Tensor:$squares, SD_Scalar<"0">:$shift);
+  let results = (outs SD_Tensor:$mean, SD_Tensor:$variance);
+  let ignoresSurplus = "I";
+}
+
+#endif // SDFUSE_OPS_STATISTICS_TD
