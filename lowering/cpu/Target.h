@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sdfuse::sd {
+
+/// What schedules need to know of a processor. The defaults describe a common AVX2 core.
+struct CpuTarget {
+  int64_t vectorBits = 256;
+  int64_t vectorRegisters = 16;
+  /// Of one core.
+  int64_t l1Bytes = int64_t{32} << 10;
+  int64_t l2Bytes = int64_t{512} << 10;
+  /// Shared by all cores.
+  int64_t l3Bytes = int64_t{32} << 20;
+};
+
+} // namespace sdfuse::sd
