@@ -1,4 +1,5 @@
-#include "ops/Tracer.h"
+#include "ops/Elementwise.h"
+#include "ops/Formulas.h"
 
 #define GET_OP_CLASSES
 #include "ops/Arithmetic.h.inc"
@@ -7,60 +8,63 @@ using namespace mlir;
 
 namespace sdfuse::sd {
 
-template <typename Formula>
-static Results ofNumber(Tracer &t, Formula formula) {
-  auto [x] = t.operands<1>();
-  if (!t.expect().isNumeric(x))
+using enum Takes;
+
+/// Whether the truncated quotient, which left `remainder`, is one above the floor.
+static Tensor overshoots(Tensor remainder, Tensor divisor) {
+  return notEqual(remainder, 0) & ((remainder < 0) ^ (divisor < 0));
+}
+
+static Tensor flooredQuotient(Tensor x, Tensor y) {
+  Tensor quotient = x / y;
+  if (x.isFloat())
+    return map(Fn::floor, {quotient});
+  return select(overshoots(map(Fn::rem, {x, y}), y), quotient - 1, quotient);
+}
+
+static Tensor flooredRemainder(Tensor x, Tensor y) {
+  Tensor remainder = map(Fn::rem, {x, y});
+  return select(overshoots(remainder, y), remainder + y, remainder);
+}
+
+Results AddOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::add)); }
+Results SubtractOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::sub)); }
+Results MultiplyOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::mul)); }
+Results DivideOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::div)); }
+Results ReverseSubtractOp::decompose(Tracer &t) { return binary(t, Numbers, swapped(Fn::sub)); }
+Results ReverseDivideOp::decompose(Tracer &t) { return binary(t, Numbers, swapped(Fn::div)); }
+Results MaximumOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::max)); }
+Results MinimumOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn::min)); }
+Results PowOp::decompose(Tracer &t) { return binary(t, Floats, formulaOf(Fn::pow)); }
+Results FloorDivOp::decompose(Tracer &t) { return binary(t, Numbers, flooredQuotient); }
+Results FloorModOp::decompose(Tracer &t) { return binary(t, Numbers, flooredRemainder); }
+Results ModOp::decompose(Tracer &t) { return binary(t, Numbers, flooredRemainder); }
+Results Atan2Op::decompose(Tracer &t) { return binary(t, Floats, formulaOf(Fn::atan2)); }
+
+Results SquaredSubtractOp::decompose(Tracer &t) {
+  return binary(t, Numbers, [](Tensor x, Tensor y) { return square(x - y); });
+}
+
+Results AddScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::add)); }
+Results SubScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::sub)); }
+Results MulScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::mul)); }
+Results DivScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::div)); }
+Results RsubScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::sub)); }
+Results RdivScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::div)); }
+Results MaxScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::max)); }
+Results MinScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::min)); }
+Results PowScalarOp::decompose(Tracer &t) { return withScalar(t, Floats, formulaOf(Fn::pow)); }
+
+Results ClipByValueOp::decompose(Tracer &t) {
+  auto [x, low, high] = t.operands<3>();
+  if (!t.expect().isNumeric(x).isScalar(low).isScalar(high))
     return {};
-  return {formula(x)};
+  return {clip(x, scalarLike(low, x), scalarLike(high, x))};
 }
-
-static Results ofFloat(Tracer &t, Fn fn) {
-  auto [x] = t.operands<1>();
-  if (!t.expect().isFloat(x))
-    return {};
-  return {map(fn, {x})};
-}
-
-enum class Order : bool { AsGiven, Swapped };
-
-static Results binary(Tracer &t, Fn fn, Order order = Order::AsGiven) {
-  auto [x, y] = t.operands<2>();
-  Checks checks = t.expect();
-  if (!isComparison(fn))
-    checks.isNumeric(x);
-  if (!checks.sameDType(y, x).broadcastable(x, y))
-    return {};
-  return {order == Order::AsGiven ? map(fn, {x, y}) : map(fn, {y, x})};
-}
-
-Results AddOp::decompose(Tracer &t) { return binary(t, Fn::add); }
-Results SubtractOp::decompose(Tracer &t) { return binary(t, Fn::sub); }
-Results MultiplyOp::decompose(Tracer &t) { return binary(t, Fn::mul); }
-Results DivideOp::decompose(Tracer &t) { return binary(t, Fn::div); }
-Results ReverseSubtractOp::decompose(Tracer &t) { return binary(t, Fn::sub, Order::Swapped); }
-Results ReverseDivideOp::decompose(Tracer &t) { return binary(t, Fn::div, Order::Swapped); }
-Results MaximumOp::decompose(Tracer &t) { return binary(t, Fn::max); }
-Results MinimumOp::decompose(Tracer &t) { return binary(t, Fn::min); }
-
-Results EqualsOp::decompose(Tracer &t) { return binary(t, Fn::eq); }
-Results NotEqualsOp::decompose(Tracer &t) { return binary(t, Fn::ne); }
-Results GreaterOp::decompose(Tracer &t) { return binary(t, Fn::lt, Order::Swapped); }
-Results GreaterEqualOp::decompose(Tracer &t) { return binary(t, Fn::le, Order::Swapped); }
-Results LessOp::decompose(Tracer &t) { return binary(t, Fn::lt); }
-Results LessEqualOp::decompose(Tracer &t) { return binary(t, Fn::le); }
-
-Results NegOp::decompose(Tracer &t) {
-  return ofNumber(t, [](Tensor x) { return -x; });
-}
-Results SquareOp::decompose(Tracer &t) { return ofNumber(t, square); }
-Results SqrtOp::decompose(Tracer &t) { return ofFloat(t, Fn::sqrt); }
-Results ExpOp::decompose(Tracer &t) { return ofFloat(t, Fn::exp); }
-Results LogOp::decompose(Tracer &t) { return ofFloat(t, Fn::log); }
 
 Results CastOp::decompose(Tracer &t) {
   auto [x] = t.storedOperands<1>();
-  if (!t.expect().that(isSupportedTensor(tensorType({}, getDtype())), "dtype is not supported"))
+  if (!t.expect().isSupported(getDtype()))
     return {};
   return {convert(x, getDtype())};
 }

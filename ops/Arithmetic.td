@@ -1,22 +1,9 @@
-// Elementwise arithmetic and comparisons. Two operands share a dtype and broadcast as in NumPy.
+// Elementwise arithmetic on two operands, and conversion.
 
 #ifndef SDFUSE_OPS_ARITHMETIC_TD
 #define SDFUSE_OPS_ARITHMETIC_TD
 
-include "ops/NamedOp.td"
-
-class SD_UnaryOp<string name, string method, string formula, string tensorflow_ = "",
-                 string onnx_ = ""> : SD_NamedOp<name, method> {
-  let summary = "`" # formula # "`";
-  let tensorflow = tensorflow_;
-  let onnx = onnx_;
-  let arguments = (ins SD_Tensor:$x);
-}
-
-class SD_BinaryOp<string name, string method, string formula, string tensorflow = "",
-                  string onnx = ""> : SD_UnaryOp<name, method, formula, tensorflow, onnx> {
-  let arguments = (ins SD_Tensor:$x, SD_Tensor:$y);
-}
+include "ops/Elementwise.td"
 
 def SD_AddOp : SD_BinaryOp<"add", "math.add", "x + y", "Add", "Add">;
 def SD_SubtractOp : SD_BinaryOp<"subtract", "math.sub", "x - y", "Sub", "Sub">;
@@ -32,20 +19,42 @@ def SD_MaximumOp : SD_BinaryOp<"maximum", "math.max", "max(x, y)", "Maximum", "M
 def SD_MinimumOp : SD_BinaryOp<"minimum", "math.min", "min(x, y)", "Minimum", "Min"> {
   let description = SD_MaximumOp.description;
 }
+def SD_PowOp : SD_BinaryOp<"Pow", "math.pow", "x ^ y", "Pow", "Pow">;
+def SD_SquaredSubtractOp
+    : SD_BinaryOp<"squaredsubtract", "math.squaredDifference", "(x - y)^2", "SquaredDifference">;
+def SD_FloorDivOp : SD_BinaryOp<"floordiv", "math.floorDiv", "floor(x / y)", "FloorDiv"> {
+  let description = "An integer divided by 0 is 0.";
+}
+def SD_FloorModOp : SD_BinaryOp<"floormod", "math.floorMod", "x - floor(x / y) * y", "FloorMod"> {
+  let description = "The remainder has the sign of `y`. An integer modulo 0 is 0.";
+}
+def SD_ModOp : SD_BinaryOp<"mod", "math.mod", "x - floor(x / y) * y", "Mod", "Mod"> {
+  let description = "The same as `floormod`.";
+}
+def SD_Atan2Op : SD_BinaryOp<"tf_atan2", "math.atan2", "atan2(x, y)", "Atan2"> {
+  let description = "The angle of the point whose ordinate is `x` and whose abscissa is `y`.";
+}
 
-def SD_EqualsOp : SD_BinaryOp<"equals", "eq", "x == y", "Equal", "Equal">;
-def SD_NotEqualsOp : SD_BinaryOp<"not_equals", "neq", "x != y", "NotEqual">;
-def SD_GreaterOp : SD_BinaryOp<"greater", "gt", "x > y", "Greater", "Greater">;
-def SD_GreaterEqualOp
-    : SD_BinaryOp<"greater_equal", "gte", "x >= y", "GreaterEqual", "GreaterOrEqual">;
-def SD_LessOp : SD_BinaryOp<"less", "lt", "x < y", "Less", "Less">;
-def SD_LessEqualOp : SD_BinaryOp<"less_equal", "lte", "x <= y", "LessEqual", "LessOrEqual">;
+def SD_AddScalarOp : SD_ScalarOp<"add_scalar", "", "x + value">;
+def SD_SubScalarOp : SD_ScalarOp<"sub_scalar", "", "x - value">;
+def SD_MulScalarOp : SD_ScalarOp<"mul_scalar", "", "x * value">;
+def SD_DivScalarOp : SD_ScalarOp<"div_scalar", "", "x / value">;
+def SD_RsubScalarOp : SD_ScalarOp<"rsub_scalar", "", "value - x">;
+def SD_RdivScalarOp : SD_ScalarOp<"rdiv_scalar", "", "value / x">;
+def SD_MaxScalarOp : SD_ScalarOp<"max_scalar", "scalarMax", "max(x, value)">;
+def SD_MinScalarOp : SD_ScalarOp<"scalar_min", "scalarMin", "min(x, value)">;
+def SD_PowScalarOp : SD_ScalarOp<"pow", "", "x ^ value">;
 
-def SD_NegOp : SD_UnaryOp<"neg", "math.neg", "-x", "Neg", "Neg">;
-def SD_SquareOp : SD_UnaryOp<"square", "math.square", "x * x", "Square">;
-def SD_SqrtOp : SD_UnaryOp<"sqrt", "math.sqrt", "sqrt(x)", "Sqrt", "Sqrt">;
-def SD_ExpOp : SD_UnaryOp<"exp", "math.exp", "exp(x)", "Exp", "Exp">;
-def SD_LogOp : SD_UnaryOp<"log", "math.log", "ln(x)", "Log", "Log">;
+def SD_ClipByValueOp : SD_NamedOp<"ClipByValue", "math.clipByValue"> {
+  let summary = "`min(max(x, low), high)`";
+  let description = "NaN passes through. The gradient of `x` at a bound is 0.";
+  let aliases = ["clipbyvalue"];
+  let tensorflow = "ClipByValue";
+  let onnx = "Clip";
+  let arguments = (ins SD_Tensor:$x, SD_Scalar<>:$low, SD_Scalar<>:$high);
+  // Java may pass the bounds in both ways at once.
+  let ignoresSurplus = "T";
+}
 
 def SD_CastOp : SD_NamedOp<"cast", "castTo"> {
   let summary = "`x` as another dtype";
@@ -56,6 +65,7 @@ def SD_CastOp : SD_NamedOp<"cast", "castTo"> {
   let tensorflow = "Cast";
   let onnx = "Cast";
   let arguments = (ins SD_Tensor:$x, SD_DType<"I">:$dtype);
+  let ignoresSurplus = "I";
   let hasFolder = 1;
 }
 

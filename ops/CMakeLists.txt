@@ -1,5 +1,7 @@
 # A family is one .td file of op records and one .cpp file that says what they mean.
-set(families Arithmetic Activations Layers Losses Reductions Shapes Statistics Updaters)
+set(families
+  Arithmetic Math Logic Activations Reductions Statistics Shapes Indexing
+  Layers Normalization Convolution Attention Random Losses Updaters)
 
 list(TRANSFORM families REPLACE "(.+)" "include \"ops/\\1.td\"\n" OUTPUT_VARIABLE includes)
 list(TRANSFORM families REPLACE "(.+)" "SDFUSE_FAMILY(\\1)\n" OUTPUT_VARIABLE names)
@@ -26,6 +28,8 @@ add_library(sdfuse_ops STATIC
   ${sources}
   Catalogue.cpp
   Checks.cpp
+  Elementwise.cpp
+  Formulas.cpp
   GenericForm.cpp
   Gradients.cpp
   Tensor.cpp

@@ -19,10 +19,24 @@ Checks &Checks::that(bool condition, const Twine &message) {
   return *this;
 }
 
+Checks &Checks::within(const Twine &name, int64_t value, int64_t least, int64_t most) {
+  return that(value >= least && value <= most,
+              name + " is " + Twine(value) + ", expected " + Twine(least) + " to " + Twine(most));
+}
+
+Checks &Checks::isSupported(Type dtype) {
+  return that(TensorType::isValidElementType(dtype) && isSupportedTensor(tensorType({}, dtype)),
+              "dtype is not supported");
+}
+
 Checks &Checks::dtypeIs(const Input &x, bool (*accepts)(Type), StringRef expected) {
   if (!applies(x) || accepts(x.storedType))
     return *this;
   return that(false, x.name + " is " + dtypeName(x.storedType) + ", expected " + expected);
+}
+
+Checks &Checks::isBool(const Input &x) {
+  return dtypeIs(x, [](Type type) { return type.isInteger(1); }, "bool");
 }
 
 Checks &Checks::isFloat(const Input &x) {
@@ -91,14 +105,25 @@ Checks &Checks::broadcastable(const Input &x, const Input &other) {
                          ", which do not broadcast together");
 }
 
-Checks &Checks::axis(const Input &x, int64_t &axis) {
-  if (!applies(x))
-    return *this;
-  if (axis < -x.rank() || axis >= x.rank())
+Checks &Checks::axisBelow(int64_t limit, const Input &x, int64_t &axis) {
+  if (axis < -limit || axis >= limit)
     return that(false, "axis " + Twine(axis) + " is out of range: " + describeShape(x));
   if (axis < 0)
-    axis += x.rank();
+    axis += limit;
   return *this;
+}
+
+Checks &Checks::axis(const Input &x, int64_t &axis) {
+  return applies(x) ? axisBelow(x.rank(), x, axis) : *this;
+}
+
+Checks &Checks::newAxis(const Input &x, int64_t &axis) {
+  return applies(x) ? axisBelow(x.rank() + 1, x, axis) : *this;
+}
+
+Checks &Checks::onePerAxis(StringRef name, ArrayRef<int64_t> list, const Input &x) {
+  return that(std::ssize(list) == x.rank(),
+              name + " has " + Twine(list.size()) + " entries but " + describeShape(x));
 }
 
 Checks &Checks::axes(const Input &x, Axes &axes) {
@@ -129,6 +154,13 @@ Checks &Checks::known(const Input &x, Axes &values) {
       return that(false, x.name + " holds " + std::to_string(number) + ", expected whole numbers");
     values.push_back(static_cast<int64_t>(number));
   }
+  return *this;
+}
+
+Checks &Checks::known(const Input &x, int64_t &value) {
+  Axes values = {value};
+  if (isScalar(x).known(x, values))
+    value = values.front();
   return *this;
 }
 

@@ -13,6 +13,9 @@ struct Input : Tensor {
   mlir::Type storedType;
 };
 
+/// Bounds the numbers that become extents, so that their sums cannot overflow.
+inline constexpr int64_t largestExtent = int64_t{1} << 48;
+
 /// A chain of checks on an op's operands. The first that fails reports an error and the rest do
 /// nothing, so each may rely on those before it. An absent operand passes.
 ///
@@ -27,6 +30,12 @@ public:
   /// Reports `message` unless `condition` holds.
   Checks &that(bool condition, const llvm::Twine &message);
 
+  /// An argument lies between two bounds, which are included.
+  Checks &within(const llvm::Twine &name, int64_t value, int64_t least,
+                 int64_t most = std::numeric_limits<int32_t>::max());
+  Checks &isSupported(mlir::Type dtype);
+
+  Checks &isBool(const Input &x);
   Checks &isFloat(const Input &x);
   Checks &isInteger(const Input &x);
   /// Anything but bool.
@@ -47,14 +56,19 @@ public:
   Checks &axis(const Input &x, int64_t &axis);
   /// As `axis` for each, and none may repeat.
   Checks &axes(const Input &x, Axes &axes);
+  /// As `axis`, for the place of an axis that is to be added to `x`.
+  Checks &newAxis(const Input &x, int64_t &axis);
+  Checks &onePerAxis(llvm::StringRef name, llvm::ArrayRef<int64_t> list, const Input &x);
 
   /// `x` holds whole numbers that are known at compile time. Stores them in `values`.
   Checks &known(const Input &x, Axes &values);
+  Checks &known(const Input &x, int64_t &value);
 
 private:
   /// Whether `x` is there and still needs checking.
   bool applies(const Input &x) const { return !failed && x; }
   Checks &dtypeIs(const Input &x, bool (*accepts)(mlir::Type), llvm::StringRef expected);
+  Checks &axisBelow(int64_t limit, const Input &x, int64_t &axis);
 
   mlir::Operation *op;
   bool failed = false;

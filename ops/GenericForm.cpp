@@ -22,6 +22,10 @@ StringRef listName(char list) {
   return list == 'I' ? "iargs" : list == 'T' ? "targs" : list == 'B' ? "bargs" : "dargs";
 }
 
+bool mayBeInIArgs(const OperandInfo &operand) {
+  return operand.role == Role::Indices && operand.fallback;
+}
+
 class GenericFormReader {
 public:
   GenericFormReader(ImplicitLocOpBuilder &builder, const OpInfo &info,
@@ -41,18 +45,27 @@ public:
 private:
   InFlightDiagnostic error() { return builder.emitError("'sd." + info.name + "' op "); }
 
-  void addScalarOperand(Type type, double number) {
-    Attribute value = scalarAttr(type, number);
-    auto constant =
-        ConstantOp::create(builder, DenseElementsAttr::get(tensorType({}, type), value));
+  void addConstantOperand(DenseElementsAttr value) {
+    auto constant = ConstantOp::create(builder, value);
     constants.push_back(constant);
     operands.push_back(constant);
+  }
+
+  void addScalarOperand(Type type, double number) {
+    Attribute value = scalarAttr(type, number);
+    addConstantOperand(DenseElementsAttr::get(tensorType({}, type), value));
   }
 
   /// Supplies what stands in for an operand that was left out.
   LogicalResult addAbsentOperand(const OperandInfo &operand) {
     if (operand.role == Role::Weights) {
       addScalarOperand(getElementTypeOrSelf(operands.front()), 1);
+      return success();
+    }
+    if (mayBeInIArgs(operand) && unread.iargs.size() > 1) {
+      ArrayRef<int64_t> indices = unread.iargs.drop_front();
+      unread.iargs = unread.iargs.take_front();
+      addConstantOperand(builder.getI64TensorAttr(indices));
       return success();
     }
     if (operand.role == Role::Scalar) {
@@ -76,10 +89,11 @@ private:
     int64_t spare = std::ssize(inputs) - llvm::count_if(info.operands, isRequired);
     ArrayRef<Value> rest = inputs;
     for (const OperandInfo &operand : info.operands) {
-      int64_t count = operand.role == Role::Weights && spare < 0 ? 0
-                      : isRequired(operand)                      ? 1
-                      : operand.arity == Arity::Variadic         ? std::max<int64_t>(spare, 0)
-                                                                 : std::clamp<int64_t>(spare, 0, 1);
+      bool hasStandIn = operand.role == Role::Weights || mayBeInIArgs(operand);
+      int64_t count = hasStandIn && spare < 0            ? 0
+                      : isRequired(operand)              ? 1
+                      : operand.arity == Arity::Variadic ? std::max<int64_t>(spare, 0)
+                                                         : std::clamp<int64_t>(spare, 0, 1);
       spare -= count - (isRequired(operand) ? 1 : 0);
       if (count > std::ssize(rest))
         return reportInputCount(inputs.size());
@@ -87,7 +101,8 @@ private:
       llvm::copy_if(rest.take_front(count), std::back_inserter(operands),
                     [](Value input) { return static_cast<bool>(input); });
       rest = rest.drop_front(count);
-      if (operands.size() == before && failed(addAbsentOperand(operand)))
+      bool mayBeEmpty = operand.arity == Arity::Variadic && operand.role == Role::Static;
+      if (operands.size() == before && !mayBeEmpty && failed(addAbsentOperand(operand)))
         return failure();
     }
     return rest.empty() ? success() : reportInputCount(inputs.size());
@@ -114,10 +129,26 @@ private:
     return number ? number : argument.fallback;
   }
 
+  /// Shares the remaining iArgs with the lists after `argument`. Returns null after an error.
+  Attribute readList(const ArgumentInfo &argument) {
+    SmallVector<StringRef> lists;
+    for (const ArgumentInfo &other : llvm::make_range(&argument, info.arguments.end()))
+      if (other.kind == ArgumentKind::Ints)
+        lists.push_back(other.name);
+    if (unread.iargs.size() % lists.size() != 0) {
+      error() << "needs lists of one length in iargs (" << llvm::join(lists, ", ") << ") but got "
+              << unread.iargs.size() << " entries";
+      return {};
+    }
+    ArrayRef<int64_t> share = unread.iargs.take_front(unread.iargs.size() / lists.size());
+    unread.iargs = unread.iargs.drop_front(share.size());
+    return builder.getDenseI64ArrayAttr(share);
+  }
+
   /// Returns null after an error.
   Attribute readArgument(const ArgumentInfo &argument) {
     if (argument.kind == ArgumentKind::Ints)
-      return builder.getDenseI64ArrayAttr(std::exchange(unread.iargs, {}));
+      return readList(argument);
     if (argument.kind == ArgumentKind::DType && !unread.dargs.empty())
       return TypeAttr::get(unread.dargs.consume_front());
     // Not through a double, which would round a seed.
@@ -136,6 +167,8 @@ private:
     auto integer = cast<IntegerAttr>(scalarAttr(builder.getI64Type(), *number));
     if (argument.kind != ArgumentKind::DType)
       return integer;
+    if (argument.fallback == 0)
+      return TypeAttr::get(builder.getNoneType());
     if (Type type = typeFromNd4jCode(integer.getInt(), builder.getContext()))
       return TypeAttr::get(type);
     error() << argument.name << " is ND4J's type " << integer.getInt()

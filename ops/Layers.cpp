@@ -1,3 +1,4 @@
+#include "ops/Formulas.h"
 #include "ops/Tracer.h"
 
 #define GET_OP_CLASSES
@@ -45,6 +46,33 @@ Results MatmulOp::decompose(Tracer &t) {
   return {contract(lhs, lhsLoops, rhs, rhsLoops, inner) * getAlpha()};
 }
 
+Results TensorDotOp::decompose(Tracer &t) {
+  auto [a, b] = t.operands<2>();
+  ArrayRef<int64_t> list = getAxes();
+  int64_t count = std::ssize(list) / 2 - 1;
+  Checks checks = t.expect();
+  if (!checks.that(count >= 0 && list.size() % 2 == 0 && list[0] == count &&
+                       list[count + 1] == count,
+                   "axes must be a count, that many axes of a, the count again and as many of b"))
+    return {};
+  Axes axesOfA(list.slice(1, count)), axesOfB(list.take_back(count));
+  checks.isNumeric(a).sameDType(b, a).axes(a, axesOfA).axes(b, axesOfB);
+  for (auto [axisOfA, axisOfB] : llvm::zip(axesOfA, axesOfB))
+    checks.sameExtent(a, axisOfA, b, axisOfB);
+  if (!checks)
+    return {};
+
+  int64_t rank = a.rank() + b.rank() - 2 * count, next = 0;
+  auto loopsOf = [&](Tensor x, ArrayRef<int64_t> summed) {
+    return Axes(llvm::map_range(x.axes(), [&](int64_t axis) {
+      int64_t pair = llvm::find(summed, axis) - summed.begin();
+      return pair < count ? rank + pair : next++;
+    }));
+  };
+  Axes loopsOfA = loopsOf(a, axesOfA);
+  return {contract(a, loopsOfA, b, loopsOf(b, axesOfB), rank)};
+}
+
 /// Null after an error.
 static Tensor linear(Tracer &t, bool transposed) {
   auto [x, w, b] = t.operands<3>();
@@ -64,6 +92,14 @@ Results XwPlusBOp::decompose(Tracer &t) {
 Results ReluLayerOp::decompose(Tracer &t) {
   Tensor z = linear(t, /*transposed=*/false);
   return z ? Results{atLeast(z, getCutoff())} : Results();
+}
+
+Results BiasAddOp::decompose(Tracer &t) {
+  auto [x, b] = t.operands<2>();
+  int64_t channel = getNchw() ? 1 : -1;
+  if (!t.expect().isFloat(x).isFloat(b).rank(b, 1).axis(x, channel).sameExtent(b, 0, x, channel))
+    return {};
+  return {x + alongAxis(b, channel, x)};
 }
 
 } // namespace sdfuse::sd

@@ -20,6 +20,16 @@ def SD_MatmulOp : SD_NamedOp<"matmul", "mmul"> {
   let parameters = ["a", "b", "transpose_a", "transpose_b", "transpose_result"];
 }
 
+def SD_TensorDotOp : SD_NamedOp<"tensordot", "tensorMmul"> {
+  let summary = "the sum of the products of `a` and `b` over pairs of their axes";
+  let description = [{
+    `axes` is a count, that many axes of `a`, the count again, and as many axes of `b`. The result has
+    the other axes of `a` and then those of `b`.
+  }];
+  let aliases = ["tensormmul"];
+  let arguments = (ins SD_Tensor:$a, SD_Tensor:$b, SD_Ints:$axes);
+}
+
 def SD_XwPlusBOp : SD_NamedOp<"xw_plus_b", "nn.linear"> {
   let summary = "`x @ w + b`";
   let description = [{
@@ -39,5 +49,18 @@ def SD_ReluLayerOp : SD_NamedOp<"relu_layer", "nn.reluLayer"> {
   }];
   let arguments = (ins SD_Tensor:$x, SD_Tensor:$w, Optional<SD_Tensor>:$b, SD_Real<"0">:$cutoff);
 }
+
+def SD_BiasAddOp : SD_NamedOp<"biasadd", "nn.biasAdd"> {
+  let summary = "`x + b`, with `b` along the channels";
+  let description = [{
+    `b` has rank 1, and is converted to the dtype of `x`. The channels are axis 1 if `nchw`, and else
+    the last axis.
+  }];
+  let aliases = ["bias_add"];
+  let tensorflow = "BiasAdd";
+  let arguments = (ins SD_Tensor:$x, SD_Tensor:$b, SD_Flag<>:$nchw);
+}
+
+def SD_BiasAddBpOp : SD_BackwardOp<"biasadd_bp", SD_BiasAddOp>;
 
 #endif // SDFUSE_OPS_LAYERS_TD

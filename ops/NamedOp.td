@@ -32,8 +32,10 @@ class SD_Operand<string role_, string fallback_ = "">
 
 // A loss's weights, which are 1 if left out.
 def SD_Weights : SD_Operand<"Weights">;
-// Positions or class numbers, which have no gradient.
+// Positions, class numbers, counters or masks, which have no gradient.
 def SD_Indices : SD_Operand<"Indices">;
+// Indices that come as an input or else as the iArgs after the first.
+def SD_IndicesOrIArgs : SD_Operand<"Indices", "1">;
 // Integers that decide a shape or an axis, so the compiler needs their values.
 def SD_Static : SD_Operand<"Static">;
 // A scalar that comes as an input or else as the next tArg.
@@ -74,10 +76,11 @@ class SD_Real<string fallback = ""> : SD_Argument<"Real", "T", fallback, F64Attr
 class SD_Flag<string argumentList = "B", string fallback = "0">
     : SD_Argument<"Flag", argumentList, fallback, BoolAttr>;
 
-// Takes all remaining iArgs, if any.
+// Takes all remaining iArgs, if any. Several in a row take equal shares.
 def SD_Ints : SD_Argument<"Ints", "I", "{}", DenseI64ArrayAttr>;
 
-// In "I" it is ND4J's number for the type. A dArg serves in either list.
+// In "I" it is ND4J's number for the type. A dArg serves in either list. A fallback of 0,
+// ND4J's INHERIT, becomes `none`: the op then follows its operand.
 class SD_DType<string argumentList = "D", string fallback = "">
     : SD_Argument<"DType", argumentList, fallback, TypeAttr> {
   let defaultValue = ?;

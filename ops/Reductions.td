@@ -6,13 +6,14 @@
 include "ops/NamedOp.td"
 
 // With no axes, all are reduced. A second input overrides them, and reduces nothing if it is empty.
+defvar SD_ReducedOperands = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes);
+
 class SD_ReductionOp<string name, string method, string what, string tensorflow_ = "",
                      string onnx_ = ""> : SD_NamedOp<name, method> {
   let summary = what # " along `axes`, or of all elements if there are none";
   let tensorflow = tensorflow_;
   let onnx = onnx_;
-  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes,
-                       SD_Flag<>:$keep_dims);
+  let arguments = !con(SD_ReducedOperands, (ins SD_Flag<>:$keep_dims));
   let parameters = ["x", "axes", "keep_dims"];
 }
 
@@ -25,6 +26,66 @@ def SD_ReduceMaxOp : SD_ReductionOp<"reduce_max", "max", "the maximum", "Max", "
 }
 def SD_ReduceMinOp : SD_ReductionOp<"reduce_min", "min", "the minimum", "Min", "ReduceMin"> {
   let description = SD_ReduceMaxOp.description;
+}
+
+def SD_ReduceProdOp : SD_ReductionOp<"reduce_prod", "prod", "the product", "Prod", "ReduceProd">;
+
+def SD_ReduceNorm1Op : SD_ReductionOp<"reduce_norm1", "norm1", "`sum(abs(x))`", "", "ReduceL1">;
+def SD_ReduceNorm2Op : SD_ReductionOp<"reduce_norm2", "norm2", "`sqrt(sum(x^2))`", "", "ReduceL2"> {
+  let description = "The gradient of a norm of 0 is 0.";
+}
+def SD_ReduceNormMaxOp : SD_ReductionOp<"reduce_normmax", "normmax", "`max(abs(x))`"> {
+  let aliases = ["reduce_norm_max"];
+}
+def SD_ReduceSqNormOp
+    : SD_ReductionOp<"reduce_sqnorm", "squaredNorm", "`sum(x^2)`", "", "ReduceSumSquare">;
+
+def SD_ReduceLogSumExpOp : SD_ReductionOp<"reduce_logsumexp", "math.logSumExp", "`ln(sum(exp(x)))`",
+                                          "", "ReduceLogSumExp"> {
+  let description = "Large inputs do not overflow.";
+  let arguments = !con(SD_ReducedOperands, (ins SD_Flag<"T">:$keep_dims));
+}
+
+def SD_AnyOp : SD_ReductionOp<"any", "any", "whether any element is nonzero", "Any">;
+def SD_AllOp : SD_ReductionOp<"all", "all", "whether every element is nonzero", "All">;
+
+class SD_SpreadMeasureOp<string name, string method, string what>
+    : SD_ReductionOp<name, method, what> {
+  let description = "The squared deviations are divided by their number, less 1 if `bias_corrected`.";
+  let arguments = !con(SD_ReducedOperands,
+                       (ins SD_Flag<>:$keep_dims, SD_Flag<"B", "1">:$bias_corrected));
+  let parameters = ["x", "bias_corrected", "axes", "keep_dims"];
+}
+
+def SD_VarOp : SD_SpreadMeasureOp<"var", "variance", "the variance">;
+def SD_StdOp : SD_SpreadMeasureOp<"std", "standardDeviation", "the standard deviation">;
+
+class SD_PositionOp<string name, string extreme, string foreignName>
+    : SD_ReductionOp<name, name, "the position of the first " # extreme, foreignName, foreignName> {
+  let description = "Over several axes the position is row-major. NaN counts as the " # extreme # ".";
+  let arguments = !con(SD_ReducedOperands, (ins SD_Flag<>:$keep_dims, SD_DType<"D", "10">:$dtype));
+}
+
+def SD_ArgMaxOp : SD_PositionOp<"argmax", "maximum", "ArgMax"> { let aliases = ["imax"]; }
+def SD_ArgMinOp : SD_PositionOp<"argmin", "minimum", "ArgMin"> { let aliases = ["imin"]; }
+
+def SD_DotOp : SD_ReductionOp<"dot", "dot", "`sum(x * y)`"> {
+  let description = "`x` and `y` have one shape.";
+  let arguments = (ins SD_Tensor:$x, SD_Tensor:$y, SD_Ints:$axes, SD_Flag<>:$keep_dims);
+  let parameters = [];
+}
+
+def SD_CumSumOp : SD_NamedOp<"cumsum", "cumsum"> {
+  let summary = "the running sums along `axes`, or through all elements if there are none";
+  let description = [{
+    Several axes are run through in row-major order. If `exclusive`, a sum leaves out its own element.
+    If `reverse`, the sums start from the end. A second input overrides `axes`.
+  }];
+  let tensorflow = "Cumsum";
+  let onnx = "CumSum";
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Flag<"I">:$exclusive,
+                       SD_Flag<"I">:$reverse, SD_Ints:$axes);
+  let parameters = ["x", "exclusive", "reverse", "axes"];
 }
 
 #endif // SDFUSE_OPS_REDUCTIONS_TD

@@ -1,3 +1,4 @@
+#include "ops/Formulas.h"
 #include "ops/Tracer.h"
 
 #define GET_OP_CLASSES
@@ -44,14 +45,171 @@ static Results permuteBy(Tracer &t, Axes order) {
   Checks checks = t.expect();
   if (checks.known(orderInput, order) && order.empty())
     return {reverseAxes(x)};
-  checks.that(std::ssize(order) == x.rank(), "the order has " + Twine(order.size()) +
-                                                 " axes but x has shape " + toString(x.shape()));
-  if (!checks.axes(x, order))
+  if (!checks.onePerAxis("order", order, x).axes(x, order))
     return {};
   return {permute(x, order)};
 }
 
 Results PermuteOp::decompose(Tracer &t) { return permuteBy(t, Axes(getOrder())); }
 Results TransposeOp::decompose(Tracer &t) { return permuteBy(t, Axes(getOrder())); }
+
+Results ExpandDimsOp::decompose(Tracer &t) {
+  auto [x, axisInput] = t.storedOperands<2>();
+  int64_t axis = getAxis();
+  if (!t.expect().known(axisInput, axis).newAxis(x, axis))
+    return {};
+  return {insertAxis(x, axis)};
+}
+
+Results SqueezeOp::decompose(Tracer &t) {
+  auto [x, axesInput] = t.storedOperands<2>();
+  Axes axes(getAxes());
+  Checks checks = t.expect();
+  if (!checks.known(axesInput, axes).axes(x, axes))
+    return {};
+  if (axes.empty()) {
+    for (auto [axis, extent] : llvm::zip(x.axes(), x.shape())) {
+      if (extent == 1)
+        axes.push_back(axis);
+      else if (!extent.isStatic())
+        t.assumeNonNegative(extent - 2);
+    }
+  }
+  for (int64_t axis : axes)
+    checks.that(mayBeEqual(x.extent(axis), 1),
+                "axis " + Twine(axis) + " of x " + toString(x.shape()) + " does not have extent 1");
+  if (!checks)
+    return {};
+  return {removeAxes(x, axes)};
+}
+
+Results ConcatOp::decompose(Tracer &t) {
+  SmallVector<Input> inputs = t.allStoredOperands();
+  int64_t axis = getAxis();
+  Checks checks = t.expect();
+  if (getAxisIsInput() && !inputs.empty())
+    checks.known(inputs.pop_back_val(), axis);
+  if (!checks.that(!inputs.empty(), "needs a tensor") || !checks.axis(inputs.front(), axis))
+    return {};
+
+  const Input &first = inputs.front();
+  for (const Input &input : inputs) {
+    checks.sameDType(input, first).rank(input, first.rank());
+    for (int64_t other : otherAxes(first.rank(), axis))
+      checks.sameExtent(input, other, first, other);
+  }
+  if (!checks)
+    return {};
+  return {join(SmallVector<Tensor>(inputs.begin(), inputs.end()), axis)};
+}
+
+Results StackOp::decompose(Tracer &t) {
+  SmallVector<Input> inputs = t.allStoredOperands();
+  int64_t axis = getAxis();
+  Checks checks = t.expect();
+  if (!checks.that(!inputs.empty(), "needs a tensor") || !checks.newAxis(inputs.front(), axis))
+    return {};
+  SmallVector<Tensor> parts;
+  for (const Input &input : inputs)
+    if (checks.sameDType(input, inputs.front()).sameShape(input, inputs.front()))
+      parts.push_back(insertAxis(assumeShape(input, inputs.front().shape()), axis));
+  if (!checks)
+    return {};
+  return {join(parts, axis)};
+}
+
+/// Each part is a result, and so costs compile time.
+constexpr int64_t mostParts = 4096;
+
+static Results split(Tensor x, int64_t axis, int64_t count, Extent length) {
+  return Results(llvm::map_range(
+      llvm::seq(count), [&](int64_t part) { return sliceAlong(x, axis, length * part, length); }));
+}
+
+Results SplitOp::decompose(Tracer &t) {
+  auto [x] = t.storedOperands<1>();
+  int64_t axis = getAxis(), count = getCount();
+  Checks checks = t.expect();
+  if (!checks.axis(x, axis).within("count", count, 1, mostParts))
+    return {};
+  Extent length = x.extent(axis).floorDiv(count), left = x.extent(axis) - length * count;
+  if (!checks.that(mayBeEqual(left, 0), "axis " + Twine(axis) + " of x " + toString(x.shape()) +
+                                            " does not divide into " + Twine(count) + " parts"))
+    return {};
+  t.assumeNonNegative(left * -1);
+  return split(x, axis, count, length);
+}
+
+Results UnstackOp::decompose(Tracer &t) {
+  auto [x] = t.storedOperands<1>();
+  int64_t axis = getAxis();
+  Checks checks = t.expect();
+  if (!checks.axis(x, axis))
+    return {};
+  Shape shape = x.shape();
+  int64_t count = getCount() > 0 ? getCount() : shape[axis].sizeOr(0);
+  shape[axis] = count;
+  if (!checks.within("count", count, 1, mostParts).shape(x, shape))
+    return {};
+  Results parts = split(assumeShape(x, shape), axis, count, 1);
+  for (Tensor &part : parts)
+    part = removeAxes(part, axis);
+  return parts;
+}
+
+Results TileOp::decompose(Tracer &t) {
+  auto [x, repeatsInput] = t.storedOperands<2>();
+  Axes repeats(getRepeats());
+  Checks checks = t.expect();
+  checks.known(repeatsInput, repeats).onePerAxis("repeats", repeats, x);
+  Axes placed;
+  Shape apart, merged;
+  for (auto [count, extent] : llvm::zip(repeats, x.shape())) {
+    checks.within("a repeat", count, 0);
+    apart.append({count, extent});
+    placed.push_back(std::ssize(apart) - 1);
+    merged.push_back(extent * count);
+  }
+  if (!checks)
+    return {};
+  return {reshape(placeAxes(x, placed, apart), merged)};
+}
+
+/// `query(x, zero)` has a scalar of the result's dtype to build on.
+static Results queryShape(Tracer &t, Type dtype, function_ref<Tensor(Tensor, Tensor)> query) {
+  auto [x] = t.storedOperands<1>();
+  if (isa<NoneType>(dtype))
+    dtype = x.dtype();
+  if (!t.expect().isSupported(dtype))
+    return {};
+  return {query(x, convert(x.scalar(0), dtype))};
+}
+
+Results ShapeOfOp::decompose(Tracer &t) {
+  return queryShape(t, getDtype(), [](Tensor x, Tensor zero) {
+    SmallVector<Tensor> extents;
+    for (Extent extent : x.shape())
+      extents.push_back(insertAxis(zero.scalarOf(extent), 0));
+    return extents.empty() ? broadcastTo(zero, Extent(0)) : join(extents, 0);
+  });
+}
+
+Results SizeOp::decompose(Tracer &t) {
+  return queryShape(t, getDtype(), [](Tensor x, Tensor zero) { return zero.scalarOf(x.size()); });
+}
+
+Results RankOp::decompose(Tracer &t) {
+  return queryShape(t, getDtype(), [](Tensor x, Tensor zero) { return zero.scalarOf(x.rank()); });
+}
+
+Results ZerosLikeOp::decompose(Tracer &t) {
+  return queryShape(t, getDtype(),
+                    [](Tensor x, Tensor zero) { return broadcastTo(zero, x.shape()); });
+}
+
+Results OnesLikeOp::decompose(Tracer &t) {
+  return queryShape(t, getDtype(),
+                    [](Tensor x, Tensor zero) { return broadcastTo(zero.scalar(1), x.shape()); });
+}
 
 } // namespace sdfuse::sd

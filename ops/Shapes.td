@@ -34,4 +34,85 @@ def SD_TransposeOp : SD_PermutationOp<"transpose"> {
   let onnx = "Transpose";
 }
 
+def SD_ExpandDimsOp : SD_NamedOp<"expand_dims", "expandDims"> {
+  let summary = "`x` with a new axis of extent 1";
+  let description = "`axis` is its place in the result. A second input overrides it.";
+  let tensorflow = "ExpandDims";
+  let onnx = "Unsqueeze";
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axis_input, SD_Int<"0">:$axis);
+  let parameters = ["x", "axis"];
+}
+
+def SD_SqueezeOp : SD_NamedOp<"squeeze", "squeeze"> {
+  let summary = "`x` without `axes`, whose extents must be 1";
+  let description = "With no axes, all those of extent 1 go. A second input overrides `axes`.";
+  let tensorflow = "Squeeze";
+  let onnx = "Squeeze";
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes);
+  let parameters = ["x", "axes"];
+}
+
+def SD_ConcatOp : SD_NamedOp<"concat", "concat"> {
+  let summary = "the inputs, laid end to end along `axis`";
+  let description = "In the generic form, if `axis_is_input`, the last input is the axis.";
+  let tensorflow = "ConcatV2";
+  let onnx = "Concat";
+  let arguments = (ins Variadic<SD_Tensor>:$inputs, SD_Int<"0">:$axis, SD_Flag<>:$axis_is_input);
+  let parameters = ["inputs", "axis"];
+}
+
+def SD_StackOp : SD_NamedOp<"stack", "stack"> {
+  let summary = "inputs of one shape, side by side along a new axis";
+  let tensorflow = "Pack";
+  let arguments = (ins Variadic<SD_Tensor>:$inputs, SD_Int<"0">:$axis);
+}
+
+def SD_SplitOp : SD_NamedOp<"split", "split"> {
+  let summary = "`x` in `count` equal parts along `axis`";
+  let tensorflow = "Split";
+  let onnx = "Split";
+  let arguments = (ins SD_Tensor:$x, SD_Int<>:$count, SD_Int<"0">:$axis);
+  let results = (outs Variadic<SD_Tensor>:$parts);
+}
+
+def SD_UnstackOp : SD_NamedOp<"unstack", "unstack"> {
+  let summary = "the slices of `x` along `axis`, which they lack";
+  let description = "`count` is the extent of that axis. It is needed only where that is dynamic.";
+  let tensorflow = "Unpack";
+  let arguments = (ins SD_Tensor:$x, SD_Int<"0">:$axis, SD_Int<"0">:$count);
+  let results = (outs Variadic<SD_Tensor>:$parts);
+}
+
+def SD_TileOp : SD_NamedOp<"tile", "tile"> {
+  let summary = "`x`, repeated `repeats[i]` times along each axis `i`";
+  let description = "A second input overrides `repeats`.";
+  let tensorflow = "Tile";
+  let onnx = "Tile";
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$repeats_input, SD_Ints:$repeats);
+  let parameters = ["x", "repeats"];
+}
+
+// Needs only the shape of `x`. The result has ND4J's type `dtypeCode` unless a dArg names another.
+class SD_ShapeQueryOp<string name, string method, string what, string dtypeCode,
+                      string tensorflow_, string onnx_ = ""> : SD_NamedOp<name, method> {
+  let summary = what;
+  let tensorflow = tensorflow_;
+  let onnx = onnx_;
+  let arguments = (ins SD_Tensor:$x, SD_DType<"D", dtypeCode>:$dtype);
+  let parameters = ["x"];
+  // Java repeats the dtype in the iArgs.
+  let ignoresSurplus = "I";
+}
+
+def SD_ShapeOfOp
+    : SD_ShapeQueryOp<"shape_of", "shape", "the extents of `x`, as int64", "10", "Shape", "Shape">;
+def SD_SizeOp
+    : SD_ShapeQueryOp<"size", "size", "the number of elements, as an int64", "10", "Size", "Size">;
+def SD_RankOp : SD_ShapeQueryOp<"rank", "rank", "the number of axes, as an int32", "9", "Rank">;
+def SD_ZerosLikeOp
+    : SD_ShapeQueryOp<"zeroslike", "zerosLike", "zeros, typed like `x`", "0", "ZerosLike"> {
+  let aliases = ["zeros_as", "zeros_like"];
+}
+def SD_OnesLikeOp : SD_ShapeQueryOp<"ones_as", "onesLike", "ones, typed like `x`", "0", "OnesLike">;
+
 #endif // SDFUSE_OPS_SHAPES_TD

@@ -1,3 +1,4 @@
+#include "ops/Formulas.h"
 #include "ops/Tracer.h"
 
 #define GET_OP_CLASSES
@@ -33,6 +34,18 @@ Results NormalizeMomentsOp::decompose(Tracer &t) {
   Tensor mean = total / divisor;
   Tensor meanSquare = assumeShape(asFloat(squares), sum.shape()) / divisor;
   return {mean + scalarLike(shift, total), meanSquare - square(mean)};
+}
+
+Results MomentsOp::decompose(Tracer &t) {
+  auto [x, axesInput] = t.operands<2>();
+  Axes axes(getAxes());
+  if (!t.expect().isNumeric(x).known(axes.empty() ? axesInput : Input(), axes).axes(x, axes))
+    return {};
+  if (axes.empty())
+    axes = x.axes();
+  KeepDims keep{getKeepDims() || getKeepDimsTarg()};
+  Tensor values = asFloat(x);
+  return {mean(values, axes, keep), mean(square(deviations(values, axes)), axes, keep)};
 }
 
 } // namespace sdfuse::sd

@@ -29,4 +29,16 @@ def SD_NormalizeMomentsOp : SD_NamedOp<"normalize_moments", "math.normalizeMomen
   let ignoresSurplus = "I";
 }
 
+def SD_MomentsOp : SD_NamedOp<"moments", "math.moments"> {
+  let summary = "the mean and the population variance along `axes`, or of all elements";
+  let description = [{
+    Integers give float32 results. A second input holds the axes if `axes` is empty. The generic form
+    takes `keep_dims` as a bArg or as a tArg, as ND4J's versions do.
+  }];
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes,
+                       SD_Flag<>:$keep_dims, SD_Flag<"T">:$keep_dims_targ);
+  let results = (outs SD_Tensor:$mean, SD_Tensor:$variance);
+  let parameters = ["x", "axes", "keep_dims"];
+}
+
 #endif // SDFUSE_OPS_STATISTICS_TD

@@ -38,7 +38,8 @@ ForwardTrace traceForward(ImplicitLocOpBuilder &builder, const OpInfo &info, Val
   SmallVector<Value> copies;
   for (auto [index, operand] : llvm::enumerate(operands)) {
     Tensor leaf;
-    if (info.operandAt(index, operands.size()).hasGradient()) {
+    if (info.operandAt(index, operands.size()).hasGradient() &&
+        isa<FloatType>(getElementTypeOrSelf(operand))) {
       leaf = Tensor(builder, operand).create<MapOp>(operand.getType(), Fn::convert, operand);
       if (!trace.firstOp)
         trace.firstOp = leaf.value().getDefiningOp();

@@ -1,0 +1,253 @@
+#include "ops/Formulas.h"
+#include "ops/Tracer.h"
+
+#define GET_OP_CLASSES
+#include "ops/Indexing.h.inc"
+
+using namespace mlir;
+
+namespace sdfuse::sd {
+
+/// Replaces `lists` with the values of the inputs after the first, if there are any.
+static Checks &readLists(Checks &checks, ArrayRef<Input> inputs, ArrayRef<Axes *> lists) {
+  checks.that(inputs.size() == 1 || inputs.size() == lists.size() + 1,
+              "takes 1 or " + Twine(lists.size() + 1) + " inputs but got " + Twine(inputs.size()));
+  for (auto [input, list] : llvm::zip(inputs.drop_front(), lists))
+    checks.known(input, *list);
+  return checks;
+}
+
+/// Whether `extent` is not negative. A dynamic one is assumed not to be.
+static bool isNonNegative(Tracer &t, Extent extent) {
+  if (!extent.isStatic())
+    t.assumeNonNegative(extent);
+  return extent.sizeOr(0) >= 0;
+}
+
+Results SliceOp::decompose(Tracer &t) {
+  SmallVector<Input> inputs = t.allStoredOperands();
+  const Input &x = inputs.front();
+  Axes begin(getBegin()), size(getSize());
+  Checks checks = t.expect();
+  readLists(checks, inputs, {&begin, &size});
+  if (!checks.onePerAxis("begin", begin, x).onePerAxis("size", size, x))
+    return {};
+
+  SmallVector<AffineExpr> position;
+  Shape shape;
+  for (auto [axis, extent, first, count] : llvm::enumerate(x.shape(), begin, size)) {
+    if (!checks.within("begin", first, 0, largestExtent).within("size", count, -1, largestExtent))
+      return {};
+    if (!checks.that(isNonNegative(t, extent - first - std::max<int64_t>(count, 0)),
+                     "begin " + Twine(first) + " and size " + Twine(count) +
+                         " do not fit in axis " + Twine(axis) + " of x " + toString(x.shape())))
+      return {};
+    position.push_back(x.builder().getAffineDimExpr(axis) + first);
+    shape.push_back(count == -1 ? extent - first : count);
+  }
+  return {load(x, position, shape)};
+}
+
+/// Where a slice's `bound` falls on an axis of `extent`: counted from the end if it is negative,
+/// and then clamped as in Python. A dynamic extent is assumed to need no clamping, unless the bound
+/// is so far out that it must stand for an end of the axis.
+static Extent resolveBound(Tracer &t, int64_t bound, Extent extent, int64_t stride) {
+  constexpr int64_t farOut = std::numeric_limits<int32_t>::max();
+  Extent lowest = stride > 0 ? 0 : -1, highest = extent + lowest;
+  bound = std::clamp(bound, -largestExtent, largestExtent);
+  Extent position = bound < 0 ? extent + bound : bound;
+  Extent excess = bound < 0 ? lowest - position : position - highest;
+  bool isClamped = excess.isStatic() ? excess.size() > 0 : std::abs(bound) >= farOut;
+  t.assumeNonNegative(isClamped ? excess : excess * -1);
+  return !isClamped ? position : bound < 0 ? lowest : highest;
+}
+
+namespace {
+
+/// The load that a strided slice amounts to, built one entry at a time.
+class SliceBuilder {
+public:
+  SliceBuilder(Tracer &t, Tensor x) : t(t), x(x) {}
+
+  int64_t nextAxis() const { return std::ssize(position); }
+  void addNewAxis() { shape.push_back(1); }
+  void addWholeAxes(int64_t count) {
+    for (int64_t added = 0; added < count; ++added)
+      addRange(std::nullopt, std::nullopt, 1);
+  }
+
+  void addRange(std::optional<int64_t> begin, std::optional<int64_t> end, int64_t stride) {
+    Extent extent = x.extent(nextAxis());
+    Extent first = begin ? resolveBound(t, *begin, extent, stride) : stride > 0 ? 0 : extent - 1;
+    Extent stop = end ? resolveBound(t, *end, extent, stride) : stride > 0 ? extent : -1;
+    Extent distance = stride > 0 ? stop - first : first - stop;
+    position.push_back(x.builder().getAffineDimExpr(shape.size()) * stride + exprOf(first));
+    shape.push_back(isNonNegative(t, distance) ? distance.ceilDiv(std::abs(stride)) : 0);
+  }
+
+  /// Whether the index is in range.
+  bool addIndex(int64_t index) {
+    index = std::clamp(index, -largestExtent, largestExtent);
+    Extent extent = x.extent(nextAxis()), at = index < 0 ? extent + index : index;
+    position.push_back(exprOf(at));
+    return isNonNegative(t, at) && isNonNegative(t, extent - 1 - at);
+  }
+
+  Tensor build() {
+    addWholeAxes(x.rank() - nextAxis());
+    return load(x, position, shape);
+  }
+
+private:
+  AffineExpr exprOf(Extent extent) const { return extent.expr(x.builder().getContext()); }
+
+  Tracer &t;
+  Tensor x;
+  SmallVector<AffineExpr> position;
+  Shape shape;
+};
+
+} // namespace
+
+Results StridedSliceOp::decompose(Tracer &t) {
+  SmallVector<Input> inputs = t.allStoredOperands();
+  const Input &x = inputs.front();
+  Axes begin(getBegin()), end(getEnd()), strides(getStrides());
+  Checks checks = t.expect();
+  readLists(checks, inputs, {&begin, &end, &strides});
+  checks.that(end.size() == begin.size() && strides.size() == begin.size(),
+              "begin, end and strides have " + Twine(begin.size()) + ", " + Twine(end.size()) +
+                  " and " + Twine(strides.size()) + " entries, expected equal numbers");
+  if (!checks.within("the number of entries", std::ssize(begin), 0, 63))
+    return {};
+  uint64_t entries = llvm::maskTrailingOnes<uint64_t>(begin.size());
+  int64_t indexed = std::popcount(entries & ~(getEllipsisMask() | getNewAxisMask()));
+  checks.that(std::popcount(entries & getEllipsisMask()) <= 1, "only one entry may be an ellipsis");
+  if (!checks.rankAtLeast(x, indexed))
+    return {};
+
+  SliceBuilder slice(t, x);
+  for (auto [entry, first, stop, stride] : llvm::enumerate(begin, end, strides)) {
+    auto isIn = [&](int64_t mask) { return (mask >> entry & 1) != 0; };
+    if (isIn(getEllipsisMask())) {
+      slice.addWholeAxes(x.rank() - indexed);
+    } else if (isIn(getNewAxisMask())) {
+      slice.addNewAxis();
+    } else if (int64_t axis = slice.nextAxis(); isIn(getShrinkAxisMask())) {
+      checks.that(slice.addIndex(first), "index " + Twine(first) + " is out of range for axis " +
+                                             Twine(axis) + " of x " + toString(x.shape()));
+    } else if (checks.that(stride != 0, "the stride of entry " + Twine(entry) + " is 0")) {
+      slice.addRange(isIn(getBeginMask()) ? std::nullopt : std::optional(first),
+                     isIn(getEndMask()) ? std::nullopt : std::optional(stop),
+                     std::clamp(stride, -largestExtent, largestExtent));
+    }
+    if (!checks)
+      return {};
+  }
+  return {slice.build()};
+}
+
+namespace {
+
+/// The slices along an axis of `x` that `indices` names: what a gather reads and a scatter writes.
+struct Selection {
+  Selection(Tracer &t, Tensor x, Tensor indices, int64_t axis) : shape(x.shape()) {
+    t.require(isWithin(indices, x.extent(axis)),
+              "an index is out of range for axis " + Twine(axis));
+    shape.erase(shape.begin() + axis);
+    Shape inserted = indices.shape();
+    shape.insert(shape.begin() + axis, inserted.begin(), inserted.end());
+    Axes indexAxes = axisRange(axis, axis + indices.rank());
+    index = placeAxes(convert(indices, x.builder().getI64Type()), indexAxes, shape);
+    for (int64_t other : otherAxes(std::ssize(shape), indexAxes))
+      position.push_back(x.builder().getAffineDimExpr(other));
+    position.insert(position.begin() + axis, x.builder().getAffineDimExpr(shape.size()));
+  }
+
+  Shape shape;
+  Tensor index;
+  SmallVector<AffineExpr> position;
+};
+
+} // namespace
+
+Results GatherOp::decompose(Tracer &t) {
+  auto [x, indices, axisInput] = t.storedOperands<3>();
+  int64_t axis = getAxis();
+  if (!t.expect().isInteger(indices).known(axisInput, axis).axis(x, axis))
+    return {};
+  Selection slices(t, x, indices, axis);
+  return {load(x, slices.position, slices.shape, slices.index)};
+}
+
+Results ScatterAddOp::decompose(Tracer &t) {
+  auto [x, indices, updates] = t.operands<3>();
+  Checks checks = t.expect();
+  if (!checks.isNumeric(x).sameDType(updates, x).isInteger(indices).rankAtLeast(x, 1))
+    return {};
+  Selection rows(t, x, indices, 0);
+  if (!checks.shape(updates, rows.shape))
+    return {};
+  return {x + spread(assumeShape(updates, rows.shape), rows.position, x.shape(), rows.index)};
+}
+
+Results OneHotOp::decompose(Tracer &t) {
+  auto [indices] = t.storedOperands<1>();
+  int64_t axis = getAxis();
+  Checks checks = t.expect();
+  checks.isNumeric(indices).isSupported(getDtype()).within("depth", getDepth(), 0, largestExtent);
+  if (!checks.newAxis(indices, axis))
+    return {};
+  Tensor model = convert(indices.scalar(0), getDtype());
+  return {select(oneHotMask(indices, axis, getDepth()), model.scalar(getOn()), getOff())};
+}
+
+/// `paddings` holds the counts before and after each axis.
+static Tensor padWithValue(Tensor x, ArrayRef<int64_t> paddings, Tensor value) {
+  SmallVector<AffineExpr> position;
+  Shape shape = x.shape();
+  for (int64_t axis : x.axes()) {
+    position.push_back(x.builder().getAffineDimExpr(axis) - paddings[2 * axis]);
+    shape[axis] = shape[axis] + paddings[2 * axis] + paddings[2 * axis + 1];
+  }
+  Tensor padded = load(x, position, shape);
+  for (int64_t axis : x.axes())
+    if (shape[axis] != x.extent(axis))
+      padded = select(isWithin(positionsAlong(padded, axis) - paddings[2 * axis], x.extent(axis)),
+                      padded, value);
+  return padded;
+}
+
+Results PadOp::decompose(Tracer &t) {
+  enum Mode : uint8_t { Constant, Reflect, Symmetric };
+  auto [x, paddingsInput, value] = t.storedOperands<3>();
+  Axes paddings;
+  Checks checks = t.expect();
+  checks.within("mode", getMode(), Constant, Symmetric).isScalar(value);
+  checks.shape(paddingsInput, {x.rank(), 2}).known(paddingsInput, paddings);
+  for (int64_t count : paddings)
+    checks.within("a padding", count, 0);
+  if (!checks)
+    return {};
+  if (getMode() == Constant)
+    return {padWithValue(x, paddings, scalarLike(value, x))};
+
+  int64_t edge = getMode() == Reflect ? 1 : 0;
+  Tensor padded = x;
+  for (auto [axis, extent] : llvm::zip(x.axes(), x.shape())) {
+    int64_t before = paddings[2 * axis], after = paddings[2 * axis + 1];
+    int64_t most = std::max(before, after);
+    if (most == 0)
+      continue;
+    if (!checks.that(isNonNegative(t, extent - edge - most),
+                     "a padding of " + Twine(most) + " is more than axis " + Twine(axis) +
+                         " of x " + toString(x.shape()) + " can reflect"))
+      return {};
+    padded = join({sliceAlong(padded, axis, before - 1 + edge, before, -1), padded,
+                   sliceAlong(padded, axis, extent - 1 - edge, after, -1)},
+                  axis);
+  }
+  return {padded};
+}
+
+} // namespace sdfuse::sd

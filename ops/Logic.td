@@ -1,0 +1,40 @@
+// Comparisons, and the ops that take their results.
+
+#ifndef SDFUSE_OPS_LOGIC_TD
+#define SDFUSE_OPS_LOGIC_TD
+
+include "ops/Elementwise.td"
+
+def SD_EqualsOp : SD_BinaryOp<"equals", "eq", "x == y", "Equal", "Equal">;
+def SD_NotEqualsOp : SD_BinaryOp<"not_equals", "neq", "x != y", "NotEqual">;
+def SD_GreaterOp : SD_BinaryOp<"greater", "gt", "x > y", "Greater", "Greater">;
+def SD_GreaterEqualOp
+    : SD_BinaryOp<"greater_equal", "gte", "x >= y", "GreaterEqual", "GreaterOrEqual">;
+def SD_LessOp : SD_BinaryOp<"less", "lt", "x < y", "Less", "Less">;
+def SD_LessEqualOp : SD_BinaryOp<"less_equal", "lte", "x <= y", "LessEqual", "LessOrEqual">;
+
+def SD_EqualsScalarOp : SD_ScalarOp<"equals_scalar", "", "x == value">;
+def SD_NotEqualsScalarOp : SD_ScalarOp<"notequals_scalar", "", "x != value">;
+def SD_GreaterScalarOp : SD_ScalarOp<"greaterthan_scalar", "", "x > value">;
+def SD_GreaterEqualScalarOp : SD_ScalarOp<"greaterthanorequal_scalar", "", "x >= value">;
+def SD_LessScalarOp : SD_ScalarOp<"lessthan_scalar", "", "x < value">;
+def SD_LessEqualScalarOp : SD_ScalarOp<"lessthanorequal_scalar", "", "x <= value">;
+
+let description = "Any nonzero value is true. The result is a bool." in {
+  def SD_AndOp : SD_BinaryOp<"and", "math.logicalAnd", "x and y", "LogicalAnd", "And">;
+  def SD_OrOp : SD_BinaryOp<"or", "math.logicalOr", "x or y", "LogicalOr", "Or">;
+  def SD_XorOp : SD_BinaryOp<"xor", "math.logicalXor", "x xor y", "", "Xor">;
+}
+
+def SD_SelectOp : SD_NamedOp<"select", "where"> {
+  let summary = "`x` where `condition` holds, and `y` elsewhere";
+  let description = [{
+    `condition` is a bool, and all three operands broadcast as in NumPy. A NaN in the operand that
+    is not chosen has no effect on the result.
+  }];
+  let tensorflow = "SelectV2";
+  let onnx = "Where";
+  let arguments = (ins SD_Indices:$condition, SD_Tensor:$x, SD_Tensor:$y);
+}
+
+#endif // SDFUSE_OPS_LOGIC_TD

@@ -1,0 +1,45 @@
+// Elementwise functions of one operand.
+
+#ifndef SDFUSE_OPS_MATH_TD
+#define SDFUSE_OPS_MATH_TD
+
+include "ops/Elementwise.td"
+
+def SD_IdentityOp : SD_UnaryOp<"identity", "identity", "x", "Identity", "Identity">;
+def SD_StopGradientOp : SD_UnaryOp<"stop_gradient", "stopGradient", "x", "StopGradient"> {
+  let description = "No gradient passes through it.";
+}
+
+def SD_NegOp : SD_UnaryOp<"neg", "math.neg", "-x", "Neg", "Neg">;
+def SD_AbsOp : SD_UnaryOp<"abs", "math.abs", "abs(x)", "Abs", "Abs"> {
+  let description = "The gradient at 0 is 0.";
+}
+def SD_SignOp : SD_UnaryOp<"sign", "math.sign", "sign(x)", "Sign", "Sign"> {
+  let description = "-1, 0 or 1. NaN passes through.";
+}
+def SD_SquareOp : SD_UnaryOp<"square", "math.square", "x * x", "Square">;
+def SD_CubeOp : SD_UnaryOp<"cube", "math.cube", "x * x * x">;
+def SD_ReciprocalOp
+    : SD_UnaryOp<"Reciprocal", "math.reciprocal", "1 / x", "Reciprocal", "Reciprocal">;
+
+def SD_FloorOp : SD_UnaryOp<"floor", "math.floor", "floor(x)", "Floor", "Floor">;
+def SD_CeilOp : SD_UnaryOp<"ceil", "math.ceil", "ceil(x)", "Ceil", "Ceil">;
+def SD_RoundOp : SD_UnaryOp<"round", "math.round", "round(x)", "Round"> {
+  let description = "Halves go away from zero, as in ND4J; see `rint`.";
+}
+def SD_RintOp : SD_UnaryOp<"rint", "math.rint", "round(x)", "Rint", "Round"> {
+  let description = "Halves go to the even neighbour.";
+}
+
+def SD_SqrtOp : SD_UnaryOp<"sqrt", "math.sqrt", "sqrt(x)", "Sqrt", "Sqrt">;
+def SD_RsqrtOp : SD_UnaryOp<"rsqrt", "math.rsqrt", "1 / sqrt(x)", "Rsqrt">;
+def SD_ExpOp : SD_UnaryOp<"exp", "math.exp", "exp(x)", "Exp", "Exp">;
+def SD_Expm1Op : SD_UnaryOp<"expm1", "math.expm1", "exp(x) - 1", "Expm1">;
+def SD_LogOp : SD_UnaryOp<"log", "math.log", "ln(x)", "Log", "Log">;
+def SD_Log1pOp : SD_UnaryOp<"log1p", "math.log1p", "ln(1 + x)", "Log1p">;
+def SD_SinOp : SD_UnaryOp<"sin", "math.sin", "sin(x)", "Sin", "Sin">;
+def SD_CosOp : SD_UnaryOp<"cos", "math.cos", "cos(x)", "Cos", "Cos">;
+def SD_TanhOp : SD_UnaryOp<"tanh", "math.tanh", "tanh(x)", "Tanh", "Tanh">;
+def SD_ErfOp : SD_UnaryOp<"erf", "math.erf", "erf(x)", "Erf", "Erf">;
+
+#endif // SDFUSE_OPS_MATH_TD
