@@ -5,7 +5,7 @@
 
 include "ops/NamedOp.td"
 
-// A kernel extent of 0 or less is the weights' own.
+// `kernel` is the default of the kernel's extents.
 class SD_WindowOp<string name, string method, dag operands, string kernel, dag further>
     : SD_NamedOp<name, "cnn." # method> {
   let arguments = !con(operands,

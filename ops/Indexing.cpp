@@ -224,7 +224,8 @@ Results PadOp::decompose(Tracer &t) {
   Axes paddings;
   Checks checks = t.expect();
   checks.within("mode", getMode(), Constant, Symmetric).isScalar(value);
-  checks.shape(paddingsInput, {x.rank(), 2}).known(paddingsInput, paddings);
+  checks.shape(paddingsInput, paddingsInput.rank() == 1 ? Shape{2 * x.rank()} : Shape{x.rank(), 2});
+  checks.known(paddingsInput, paddings);
   for (int64_t count : paddings)
     checks.within("a padding", count, 0);
   if (!checks)

@@ -72,8 +72,8 @@ def SD_OneHotOp : SD_NamedOp<"onehot", "oneHot"> {
 def SD_PadOp : SD_NamedOp<"pad", "nn.pad"> {
   let summary = "`x` with more elements before and after each axis";
   let description = [{
-    `paddings` is `[rank, 2]`. By `mode`, they are 0: `value`, 1: the reflection of `x` without its
-    edge, or 2: its reflection with the edge.
+    `paddings` holds the two counts for each axis, as `[rank, 2]` or as one list. By `mode`, the new
+    elements are 0: `value`, 1: the reflection of `x` without its edge, or 2: that with its edge.
   }];
   let tensorflow = "Pad";
   let onnx = "Pad";
