@@ -111,7 +111,7 @@ class SD_NamedOp<string name, string method_ = "">
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   // Named ops are built through the catalogue.
   let skipDefaultBuilders = 1;
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), [{ /* ODS wants one builder. */ }]>];
 }
 
 // The Bp op of `forward`: takes its operands and the gradient of its result, and gives the gradient
