@@ -65,7 +65,7 @@ def remez(samples: list[Sample], terms: int) -> list[Real]:
         *coefficients, level = mp.lu_solve(rows, [point.target for point in points])
         errors = [(mp.polyval(coefficients[::-1], s.x) - s.target) * s.weight for s in samples]
         if max(map(abs, errors)) < abs(level) * 1.001:
-            return coefficients
+            return list(coefficients)
         reference = alternating_peaks(errors, terms + 1, least=abs(level) * (1 - mp.sqrt(mp.eps)))
 
 
