@@ -17,6 +17,8 @@ namespace sdfuse::sd {
 struct PipelineOptions {
   /// Without fusion each primitive is a kernel of its own.
   bool fuse = true;
+  /// Record the reasons that `summarizeKernels` reports.
+  bool explain = false;
   CpuTarget cpu;
 };
 

@@ -146,7 +146,8 @@ Results differentiateByDecomposing(ImplicitLocOpBuilder &builder, NamedOp op,
 
 FailureOr<SmallVector<Type>> inferResultTypes(NamedOp op) {
   Block scratch;
-  auto builder = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), &scratch);
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+  builder.setInsertionPointToEnd(&scratch);
   Results results = decompose(builder, op);
   if (results.empty())
     return failure();

@@ -47,6 +47,8 @@ inline constexpr const char *prepareSuffix = "_prepare";
 inline constexpr const char *persistentBytesAttrName = "sd.persistent_bytes";
 /// An array of strings: the message of each check on the data.
 inline constexpr const char *checksAttrName = "sd.checks";
+/// A dense i64 array: for each launch in turn, the position of its kernel in `summarizeKernels`.
+inline constexpr const char *originsAttrName = "sd.origins";
 /// For each result, a dense i64 array of the arguments that it may share its buffer with. In every
 /// other case a result must overlap nothing.
 inline constexpr const char *mayOverwriteAttrName = "sd.may_overwrite";

@@ -1,0 +1,56 @@
+sdfuse_tablegen(mlir-tblgen Passes.td lowering/Passes.h.inc -gen-pass-decls -name=Sd)
+sdfuse_tablegen(mlir-tblgen cpu/Passes.td lowering/cpu/Passes.h.inc -gen-pass-decls -name=Cpu)
+sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Dialect.h.inc -gen-dialect-decls)
+sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Dialect.cpp.inc -gen-dialect-defs)
+sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Ops.h.inc -gen-op-decls)
+sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Ops.cpp.inc -gen-op-defs)
+
+add_library(sdfuse_lowering STATIC
+  ${GENERATED}
+  Decompose.cpp
+  Differentiate.cpp
+  Explain.cpp
+  InferTypes.cpp
+  Loops.cpp
+  Pipelines.cpp
+  Simplify.cpp
+  UnifyExtents.cpp
+  Widen.cpp
+  cpu/Index.cpp
+  cpu/Ops.cpp
+  cpu/Outline.cpp
+  cpu/PlanMemory.cpp
+  cpu/Strided.cpp
+  cpu/tile/Grid.cpp
+  cpu/tile/ProductPlan.cpp
+  cpu/tile/Tile.cpp
+  cpu/tile/TileLoops.cpp
+  cpu/tile/TileProduct.cpp
+  cpu/tile/TiledKernel.cpp
+  cpu/vector/Lanes.cpp
+  cpu/vector/RegisterBlock.cpp
+  cpu/vector/Schedule.cpp
+  cpu/vector/Stage.cpp
+  cpu/vector/Step.cpp
+  cpu/vector/StepAccesses.cpp
+  cpu/vector/Sweep.cpp
+  cpu/vector/Vectorize.cpp
+  fusion/Fuse.cpp
+  fusion/GroupGraph.cpp
+  fusion/Nest.cpp
+  fusion/Prepare.cpp
+  linalg/Bufferization.cpp
+  linalg/ConvertToLinalg.cpp
+  linalg/FindOverwrites.cpp
+  linalg/Scalars.cpp
+  linalg/StageBuilder.cpp
+  linalg/Stages.cpp
+  linalg/Storage.cpp
+  math/Erf.cpp
+  math/ExpandMath.cpp
+  math/Exponentials.cpp
+  math/Logarithms.cpp
+  math/Real.cpp
+  math/Remainder.cpp
+  math/Trigonometry.cpp)
+target_link_libraries(sdfuse_lowering PUBLIC sdfuse_ops)

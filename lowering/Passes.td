@@ -1,0 +1,121 @@
+// The passes that do not depend on a target, in the order in which they run.
+
+#ifndef SDFUSE_LOWERING_PASSES_TD
+#define SDFUSE_LOWERING_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class SD_FunctionPass<string name> : Pass<name, "::mlir::func::FuncOp">;
+
+def InferTypesPass : SD_FunctionPass<"sd-infer-types"> {
+  let summary = "Name the arguments' dynamic extents and infer all types from them";
+  let description = [{
+    The k-th dynamic extent among the arguments becomes symbol k. Since every named op is inferred
+    afresh, a function is specialized by giving it static argument types.
+
+        func.func @f(%x: tensor<?x4xf32>)  ->  func.func @f(%x: tensor<?x4xf32, (s0)>)
+  }];
+}
+
+def DifferentiatePass : SD_FunctionPass<"sd-differentiate"> {
+  let summary = "Replace each sd.grad with Bp ops and primitives";
+  let description = [{
+    An op that has a Bp op gets one. Any other is decomposed again and its primitives are
+    differentiated; the repeated forward half later merges with the first.
+
+        %dp = sd.grad %loss wrt %p  ->  %dp, %dw, %dy = sd.hinge_loss_grad %p, %w, %y, %ones
+  }];
+}
+
+def DecomposePass : SD_FunctionPass<"sd-decompose"> {
+  let summary = "Replace named ops with primitives";
+  let description = [{
+    Expects that no `sd.grad` is left, and removes the gates that only gradients needed.
+
+        sd.relu %x  ->  sd.map at_least %x, %zeros
+  }];
+}
+
+def UnifyExtentsPass : SD_FunctionPass<"sd-unify-extents"> {
+  let summary = "Give extents that are assumed equal one name";
+  let description = [{
+    Moves all assumptions into the function's `sd.assumptions`, for the caller to check. It must run
+    before dead code is removed, since a dead op's operands may have decided a live one's shape.
+
+        sd.assume_shape %w : (s1) -> (s0)  ->  sd.assumptions = (s1 - s0 == 0)
+  }];
+}
+
+def SimplifyPass : SD_FunctionPass<"sd-simplify"> {
+  let summary = "Remove work that does not change the results";
+  let description = [{
+    Computes on operands before they are broadcast, sums over a batch inside a contraction, turns
+    contractions that reuse nothing into reductions, and drops work on empty tensors. Only the order
+    of sums may change.
+
+        reduce sum (view %w)  ->  (reduce sum %w) * repeats
+  }];
+}
+
+def WidenPass : SD_FunctionPass<"sd-widen"> {
+  let summary = "Accumulate long sums in float64, and compute 16-bit floats in float32";
+  let description = [{
+    A float32 sum stops growing once it is 2^24 times its terms.
+
+        reduce sum %x : f32  ->  convert (reduce sum %x : f32 -> f64) : f32
+  }];
+}
+
+def FusePass : SD_FunctionPass<"sd-fuse"> {
+  let summary = "Group primitives into fusions by their loop structure";
+  let description = [{
+    Every primitive that computes ends up in exactly one `sd.fusion`, together with copies of the
+    views and constants that it reads. Each result of the function comes from a fusion of its own
+    accord or through a copy.
+
+        at_least(contract(x, w) + b)  ->  sd.fusion { contract; add; at_least }
+  }];
+  let options = [
+    Option<"merge", "merge", "bool", "true", "Put more than one primitive in a fusion">,
+    Option<"explain", "explain", "bool", "false",
+           "Record why a fusion did not take in each producer of its inputs">,
+  ];
+  let statistics = [Statistic<"numFusions", "fusions", "Number of fusions">];
+}
+
+def ConvertToLinalgPass : SD_FunctionPass<"convert-sd-to-linalg"> {
+  let summary = "Turn each fusion into a kernel of linalg ops";
+  let description = [{
+    Loops that are contiguous in every tensor merge, and axes of extent 1 vanish. Types become those
+    of storage: a bool is `i8`, a bfloat16 is `i16`, and integers are signless.
+
+        sd.fusion { map; reduce }  ->  sd.kernel shared 1 { linalg.fill; linalg.generic }
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::bufferization::BufferizationDialect",
+                           "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+                           "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def FindOverwritesPass : SD_FunctionPass<"sd-find-overwrites"> {
+  let summary = "Record which results may share a buffer with which arguments";
+  let description = [{
+    Expects bufferized kernels. A result may overwrite an argument of its own type if each element of
+    the argument is read for the last time before the same element of the result is written.
+  }];
+}
+
+def ExpandMathPass : SD_FunctionPass<"sd-expand-math"> {
+  let summary = "Replace transcendental functions with arithmetic";
+  let description = [{
+    Works on scalars and on vectors, and is right for subnormals, infinities and NaN. It branches
+    only for huge angles and quotients.
+
+        math.exp %x  ->  a range reduction, a polynomial and a scaling
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+#endif // SDFUSE_LOWERING_PASSES_TD

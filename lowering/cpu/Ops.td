@@ -1,0 +1,67 @@
+// The `sd_cpu` dialect: what generated code asks of the CPU runtime. Abi.h has the other side.
+
+#ifndef SDFUSE_LOWERING_CPU_OPS_TD
+#define SDFUSE_LOWERING_CPU_OPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Cpu_Dialect : Dialect {
+  let name = "sd_cpu";
+  let cppNamespace = "::sdfuse::sd::cpu";
+  let summary = "Parallel launches and planned memory";
+}
+
+class Cpu_Op<string mnemonic, list<Trait> traits = []> : Op<Cpu_Dialect, mnemonic, traits>;
+
+def Cpu_LaunchOp : Cpu_Op<"launch", [RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+  let summary = "runs its body once for each tile, in any order and on any threads";
+  let description = [{
+    The body's arguments are the tile, and the tile that the same worker ran last or -1. What the body
+    allocates belongs to the worker and keeps its contents from one tile to the next.
+
+    `cycles` estimates the work on one core. A launch marked `once` reads only constants, and runs
+    before the first call and not in any.
+
+    Example:
+        sd_cpu.launch tiles %n cycles %work {
+        ^bb0(%tile: index, %previous: index):
+        }
+  }];
+  let arguments = (ins Index:$tiles, Index:$cycles, UnitAttr:$once,
+                       DefaultValuedAttr<I64Attr, "0">:$origin);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`once` $once^)? `tiles` $tiles `cycles` $cycles attr-dict-with-keyword $region
+  }];
+  let extraClassDeclaration = [{
+    mlir::Value getTile() { return getBody()->getArgument(0); }
+    mlir::Value getPreviousTile() { return getBody()->getArgument(1); }
+  }];
+}
+
+def Cpu_Bytes : Type<CPred<"$_self == ::sdfuse::sd::cpu::bytesType($_self.getContext())">,
+                     "memref<?xi8>", "::mlir::MemRefType">,
+                BuildableType<"::sdfuse::sd::cpu::bytesType($_builder.getContext())">;
+
+def Cpu_ArenaOp : Cpu_Op<"arena"> {
+  let summary = "the memory for one call's intermediates";
+  let description = "Also sets aside `scratch` bytes for each worker. If it fails, so does the call.";
+  let arguments = (ins Index:$bytes, Index:$scratch);
+  let results = (outs Cpu_Bytes:$memory);
+  let assemblyFormat = "$bytes `scratch` $scratch attr-dict";
+}
+
+def Cpu_ScratchOp : Cpu_Op<"scratch", [Pure, HasParent<"LaunchOp">]> {
+  let summary = "the memory of the worker that runs this tile";
+  let results = (outs Cpu_Bytes:$memory);
+  let assemblyFormat = "attr-dict";
+}
+
+def Cpu_PersistentOp : Cpu_Op<"persistent", [Pure]> {
+  let summary = "the memory that keeps what `once` launches write";
+  let results = (outs Cpu_Bytes:$memory);
+  let assemblyFormat = "attr-dict";
+}
+
+#endif // SDFUSE_LOWERING_CPU_OPS_TD

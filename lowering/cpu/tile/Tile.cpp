@@ -1,0 +1,44 @@
+#include "lowering/cpu/Passes.h"
+
+#include "lowering/cpu/tile/Tilings.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::cpu {
+
+#define GEN_PASS_DEF_TILEPASS
+#include "lowering/cpu/Passes.h.inc"
+
+namespace {
+
+void tile(KernelOp op, const CpuTarget &target) {
+  Emitter builder(op.getLoc(), op);
+  TiledKernel kernel(op, builder);
+  auto products = op.getOps<linalg::ContractOp>();
+  if (products.empty())
+    tileLoops(kernel, target);
+  else
+    tileProduct(kernel, *products.begin(), builder, target);
+  for (KernelOp combiner : kernel.finish())
+    tile(combiner, target);
+}
+
+struct Tile : impl::TilePassBase<Tile> {
+  using TilePassBase::TilePassBase;
+
+  void runOnOperation() override {
+    for (KernelOp kernel : llvm::to_vector(getOperation().getOps<KernelOp>())) {
+      if (kernel.getNumResults() > 0) {
+        kernel.emitOpError("must be bufferized before it is tiled");
+        return signalPassFailure();
+      }
+      tile(kernel, {vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes});
+    }
+  }
+};
+
+} // namespace
+} // namespace sdfuse::sd::cpu

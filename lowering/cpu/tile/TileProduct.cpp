@@ -1,0 +1,326 @@
+// Emits a contraction's tile as packing and register blocks, and then the kernel's other stages.
+
+#include "lowering/cpu/tile/ProductPlan.h"
+#include "lowering/cpu/tile/Tilings.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace sdfuse::sd::cpu {
+namespace {
+
+/// One block of an operand, with its loops of each kind seen as one. The columns of B's panel `p`
+/// start `p * panelStride` after the first's.
+struct Matrix {
+  Value flat;
+  Index offset;
+  Index rowStride;
+  Index columnStride;
+  Index panelStride = 0;
+
+  Strided block(Index start, Index rows, Index columns) const {
+    return {flat, offset + start, {rows, columns}, {rowStride, columnStride}};
+  }
+};
+
+class ProductTiler {
+public:
+  ProductTiler(TiledKernel &kernel, linalg::ContractOp product, Emitter &builder,
+               const CpuTarget &target)
+      : kernel(kernel), product(product), builder(builder), target(target),
+        plan(kernel, product, target), element(getElementTypeOrSelf(plan.c->get())),
+        zero(arith::ConstantOp::create(builder, builder.getZeroAttr(element))),
+        sumGrid(gridOver(plan.k)), columnGrid(gridOver(plan.n)),
+        paddedColumns(llvm::alignTo(plan.capacity(plan.n), plan.panel)) {}
+
+  void run() {
+    // Tiles that follow each other share their block of B.
+    SmallVector<unsigned> order;
+    llvm::copy_if(llvm::concat<const unsigned>(plan.batch, plan.n, plan.m),
+                  std::back_inserter(order),
+                  [&](unsigned loop) { return loop < kernel.numShared(); });
+    Grid grid(ArrayRef(plan.extents).take_front(kernel.numShared()),
+              ArrayRef(plan.tileSizes).take_front(kernel.numShared()), order);
+    Index rowTiles = gridOver(plan.m).count();
+    if (plan.prepacksB)
+      prepackB();
+    kernel.splitReductions(grid);
+
+    Index cycles = cpu::product(plan.extents) / (2 * plan.lanes) +
+                   kernel.cycles(target.vectorBits) +
+                   cpu::product(kernel.whole(plan.b->get()).sizes) / plan.lanes;
+    kernel.launch(grid.count(), cycles, /*once=*/false, [&](Index number, Index previous) {
+      Grid::Tile tile = grid.tile(number);
+      loops = tile.ranges;
+      for (Index extent : llvm::drop_begin(plan.extents, kernel.numShared()))
+        loops.push_back({0, extent});
+      emitProduct(number / rowTiles, previous, rowTiles);
+      for (LinalgOp stage : kernel.stages())
+        if (stage != product)
+          kernel.emitOnTile(stage, grid, tile);
+    });
+  }
+
+private:
+  Grid gridOver(ArrayRef<unsigned> group) const {
+    return {llvm::map_to_vector(group, [&](unsigned loop) { return plan.extents[loop]; }),
+            llvm::map_to_vector(group, [&](unsigned loop) { return plan.tileSizes[loop]; })};
+  }
+
+  void enter(ArrayRef<unsigned> group, const Grid::Tile &tile) {
+    for (auto [loop, range] : llvm::zip_equal(group, tile.ranges))
+      loops[loop] = range;
+  }
+
+  /// The distance between neighbours along `loop` when `group` is seen as one loop.
+  int64_t weightIn(ArrayRef<unsigned> group, unsigned loop) const {
+    return plan.capacity(
+        group.drop_until([&](unsigned each) { return each == loop; }).drop_front());
+  }
+
+  /// The extent of `group` seen as one loop, in the current ranges.
+  Index mergedSize(ArrayRef<unsigned> group) const {
+    SmallVector<unsigned> spanned = plan.spanned(group);
+    if (spanned.size() == 1)
+      return loops[spanned[0]].size;
+    Index size = 1;
+    for (unsigned loop : spanned)
+      size = size + (loops[loop].size - 1) * weightIn(group, loop);
+    return size;
+  }
+
+  /// `matrix` with the axes of `operand`, whose rows and columns are those groups of loops.
+  Strided unmerge(const Matrix &matrix, OpOperand &operand, ArrayRef<unsigned> rows,
+                  ArrayRef<unsigned> columns) const {
+    Strided view{matrix.flat, matrix.offset};
+    for (unsigned loop : loopsOf(operand)) {
+      view.sizes.push_back(loops[loop].size);
+      view.strides.push_back(
+          llvm::is_contained(rows, loop)      ? matrix.rowStride * weightIn(rows, loop)
+          : llvm::is_contained(columns, loop) ? matrix.columnStride * weightIn(columns, loop)
+                                              : 1);
+    }
+    return view;
+  }
+
+  /// An operand where it is. A tile spans at most one loop of each group.
+  Matrix inPlace(OpOperand &operand, ArrayRef<unsigned> rows, ArrayRef<unsigned> columns) const {
+    Strided part = kernel.partOf(operand, loops);
+    auto strideAlong = [&](ArrayRef<unsigned> group) -> Index {
+      for (auto [loop, stride] : llvm::zip_equal(loopsOf(operand), part.strides))
+        if (llvm::is_contained(plan.spanned(group), loop))
+          return stride;
+      return 1;
+    };
+    return {part.flat, part.offset, strideAlong(rows), strideAlong(columns), plan.panel};
+  }
+
+  /// Writes the current ranges of `operand`, computing them if it has a prologue.
+  void pack(OpOperand &operand, const Strided &destination) {
+    LinalgOp prologue = kernel.prologueOf(operand.get());
+    if (!prologue)
+      return kernel.emitCopy(kernel.partOf(operand, loops), destination);
+    kernel.place(operand.get(), destination);
+    kernel.emitOnRanges(prologue, llvm::map_to_vector(loopsOf(operand),
+                                                      [&](unsigned loop) { return loops[loop]; }));
+  }
+
+  /// Rows a power of two apart would fall into a few sets of the cache.
+  int64_t skewed(int64_t elements) const {
+    int64_t line = 64 / bytesOf(element);
+    return elements % (4 * line) == 0 ? elements + line : elements;
+  }
+
+  /// A keeps its orientation, since its elements are loaded singly anyway.
+  Matrix allocateA() {
+    int64_t rows = plan.capacity(plan.m), depth = plan.capacity(plan.k);
+    if (llvm::is_contained(plan.k, loopsOf(*plan.a).back()))
+      return {Strided::allocate(builder, {rows, skewed(depth)}, element).flat, 0, skewed(depth), 1};
+    return {Strided::allocate(builder, {depth, skewed(rows)}, element).flat, 0, 1, skewed(rows)};
+  }
+
+  /// Columns that come from several loops cannot be cut into panels, and stay in whole rows.
+  bool hasPanels() const { return plan.spanned(plan.n).size() <= 1; }
+
+  int64_t packedSize() const {
+    return plan.capacity(plan.k) * (hasPanels() ? paddedColumns : skewed(paddedColumns));
+  }
+
+  Matrix packedB(Value flat, Index block) const {
+    if (hasPanels())
+      return {flat, block * packedSize(), plan.panel, 1, plan.capacity(plan.k) * plan.panel};
+    return {flat, block * packedSize(), skewed(paddedColumns), 1, plan.panel};
+  }
+
+  /// Columns beyond the last are multiplied too, and stray subnormals there would be slow.
+  bool needsPadding() const {
+    Index columns =
+        cpu::product(llvm::map_to_vector(plan.n, [&](unsigned l) { return plan.extents[l]; }));
+    return !hasPanels() || !columns.isStatic() || columns % plan.panel != 0;
+  }
+
+  void clear(const Matrix &packed) {
+    kernel.emitFill(zero, {packed.flat, packed.offset, {packedSize()}, {1}});
+  }
+
+  void packB(const Matrix &packed) {
+    auto packInto = [&](Matrix part) { pack(*plan.b, unmerge(part, *plan.b, plan.k, plan.n)); };
+    if (!hasPanels() || plan.spanned(plan.n).empty())
+      return packInto(packed);
+    unsigned loop = plan.spanned(plan.n).front();
+    Range all = loops[loop];
+    auto packPanel = [&](Index panel, Index columns) {
+      loops[loop] = {all.offset + panel * plan.panel, columns};
+      Matrix part = packed;
+      part.offset = part.offset + panel * part.panelStride;
+      packInto(part);
+    };
+    Index wholePanels = all.size / plan.panel, rest = all.size % plan.panel;
+    emitLoop(builder, 0, wholePanels, 1, [&](Index panel) { packPanel(panel, plan.panel); });
+    // Only the last tile has a partial panel, so its width is known if the extent is.
+    Index last = plan.extents[loop].isStatic() ? plan.extents[loop] % plan.panel : rest;
+    if (last != 0)
+      emitIf(builder, rest.isStatic() ? Value() : isLess(builder, 0, rest),
+             [&] { packPanel(wholePanels, last); });
+    loops[loop] = all;
+  }
+
+  void prepackB() {
+    Index blocks = columnGrid.count() * sumGrid.count();
+    prepacked = Strided::allocate(builder, {blocks, packedSize()}, element).flat;
+    kernel.launch(blocks, blocks * packedSize(), /*once=*/true, [&](Index block, Index) {
+      loops.resize(plan.extents.size());
+      enter(plan.n, columnGrid.tile(block / sumGrid.count()));
+      enter(plan.k, sumGrid.tile(block % sumGrid.count()));
+      Matrix packed = packedB(prepacked, block);
+      if (needsPadding())
+        clear(packed);
+      packB(packed);
+    });
+  }
+
+  /// Whether the worker's scratch lacks this block of B. Null if it always does.
+  Value isStale(Index columnTile, Index previous, Index rowTiles) {
+    if (sumGrid.count() != 1 || rowTiles == 1 || previous.isStatic())
+      return {};
+    return emitNot(builder, isEqual(builder, (previous + rowTiles) / rowTiles, columnTile + 1));
+  }
+
+  /// The numbers of rows that can be left over after a tile's whole strips. Empty if any can.
+  std::optional<SmallVector<int64_t>> possibleRemainders() const {
+    SmallVector<unsigned> spanned = plan.spanned(plan.m);
+    if (spanned.empty())
+      return SmallVector<int64_t>();
+    Index outer = plan.extents[spanned.front()];
+    auto isWhole = [&](unsigned loop) { return plan.extents[loop] == plan.capacity(loop); };
+    if (!outer.isStatic() || !llvm::all_of(llvm::drop_begin(spanned), isWhole))
+      return std::nullopt;
+    int64_t step = plan.capacity(spanned.front()), weight = weightIn(plan.m, spanned.front());
+    llvm::SmallSetVector<int64_t, 2> remainders;
+    for (int64_t size : {step, outer.valueOr(0) % step})
+      if (size * weight % plan.rows != 0)
+        remainders.insert(size * weight % plan.rows);
+    return SmallVector<int64_t>(remainders.getArrayRef());
+  }
+
+  void multiply(const Matrix &a, const Matrix &b, const Matrix &c, bool overwrites) {
+    Index rows = mergedSize(plan.m), depth = mergedSize(plan.k);
+    Index panels = ceilDiv(mergedSize(plan.n), plan.panel);
+    auto strip = [&](Index row, int64_t height) {
+      emitLoop(builder, 0, panels, 1, [&](Index panel) {
+        Value lhs = a.block(row * a.rowStride, height, depth).asMemRef(builder);
+        Value rhs = b.block(panel * b.panelStride, depth, plan.panel).asMemRef(builder);
+        Value out =
+            c.block(row * c.rowStride + panel * plan.panel, height, plan.panel).asMemRef(builder);
+        if (overwrites)
+          linalg::FillOp::create(builder, zero, out);
+        linalg::MatmulOp::create(builder, ValueRange{lhs, rhs}, out);
+      });
+    };
+    Index done = roundDown(rows, plan.rows), rest = rows - done;
+    emitLoop(builder, 0, done, plan.rows, [&](Index row) { strip(row, plan.rows); });
+    if (std::optional<SmallVector<int64_t>> remainders = possibleRemainders()) {
+      for (int64_t height : *remainders)
+        emitIf(builder, rest.isStatic() ? Value() : isEqual(builder, rest, height),
+               [&] { strip(done, height); });
+      return;
+    }
+    for (auto height = static_cast<int64_t>(llvm::bit_floor<uint64_t>(plan.rows - 1)); height > 0;
+         height /= 2)
+      emitIf(builder, isEqual(builder, rest / height % 2, 1),
+             [&] { strip(done + roundDown(rest, 2 * height), height); });
+  }
+
+  bool writesResultInPlace() const {
+    return !kernel.isTemporary(plan.c->get()) && !needsPadding() &&
+           plan.spanned(plan.m).size() <= 1 && loopsOf(*plan.c).back() == plan.n.back();
+  }
+
+  /// `columnTile` numbers the tiles that have different blocks of B.
+  void emitProduct(Index columnTile, Index previous, Index rowTiles) {
+    Matrix a = plan.packsA ? allocateA() : Matrix();
+    Matrix b;
+    if (plan.packsB && !plan.prepacksB) {
+      b = packedB(Strided::allocate(builder, Index(packedSize()), element).flat, 0);
+      if (needsPadding())
+        emitIf(builder, previous.isStatic() ? Value() : isLess(builder, previous, 0),
+               [&] { clear(b); });
+    }
+    int64_t rows = plan.capacity(plan.m);
+    Matrix c = writesResultInPlace()
+                   ? inPlace(*plan.c, plan.m, plan.n)
+                   : Matrix{Strided::allocate(builder, {rows, paddedColumns}, element).flat, 0,
+                            paddedColumns, 1};
+    bool isOneBlock = sumGrid.count() == 1;
+    if (!isOneBlock)
+      kernel.emitFill(zero,
+                      c.block(0, mergedSize(plan.m), roundUp(mergedSize(plan.n), plan.panel)));
+
+    emitLoop(builder, 0, sumGrid.count(), 1, [&](Index block) {
+      enter(plan.k, sumGrid.tile(block));
+      if (plan.prepacksB)
+        b = packedB(prepacked, columnTile * sumGrid.count() + block);
+      else if (plan.packsB)
+        emitIf(builder, isStale(columnTile, previous, rowTiles), [&] { packB(b); });
+      else
+        b = inPlace(*plan.b, plan.k, plan.n);
+      if (plan.packsA)
+        pack(*plan.a, unmerge(a, *plan.a, plan.m, plan.k));
+      else
+        a = inPlace(*plan.a, plan.m, plan.k);
+      multiply(a, b, c, isOneBlock);
+    });
+
+    if (writesResultInPlace())
+      return;
+    Strided result = unmerge(c, *plan.c, plan.m, plan.n);
+    if (!kernel.isTemporary(plan.c->get()))
+      kernel.emitCopy(result, kernel.partOf(*plan.c, loops));
+    kernel.place(plan.c->get(), result);
+  }
+
+  TiledKernel &kernel;
+  linalg::ContractOp product;
+  Emitter &builder;
+  const CpuTarget &target;
+  ProductPlan plan;
+  Type element;
+  Value zero;
+  Grid sumGrid;
+  Grid columnGrid;
+  int64_t paddedColumns;
+  Value prepacked;
+  /// The ranges of the product's loops where the builder points.
+  SmallVector<Range> loops;
+};
+
+} // namespace
+
+void tileProduct(TiledKernel &kernel, linalg::ContractOp product, Emitter &builder,
+                 const CpuTarget &target) {
+  ProductTiler(kernel, product, builder, target).run();
+}
+
+} // namespace sdfuse::sd::cpu

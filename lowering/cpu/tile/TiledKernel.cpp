@@ -1,0 +1,252 @@
+#include "lowering/cpu/tile/TiledKernel.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace sdfuse::sd::cpu {
+
+static bool isBuffer(Value value) { return isa<MemRefType>(value.getType()); }
+
+SmallVector<unsigned> loopsOf(OpOperand &operand) {
+  AffineMap map = cast<LinalgOp>(operand.getOwner()).getMatchingIndexingMap(&operand);
+  return llvm::map_to_vector(llvm::seq(map.getNumResults()),
+                             [&](unsigned axis) { return map.getDimPosition(axis); });
+}
+
+double cyclesPerElement(LinalgOp stage, int64_t vectorBits) {
+  // Instructions for each vector. A core finishes about three in a cycle.
+  constexpr double access = 3, transcendental = 24, division = 12, instructionsPerCycle = 3;
+  double instructions = 0;
+  unsigned bits = 32;
+  for (OpOperand &operand : stage->getOpOperands()) {
+    if (loopsOf(operand).size() == stage.getNumLoops()) {
+      instructions += access;
+      bits = std::max(bits, getElementTypeOrSelf(operand.get()).getIntOrFloatBitWidth());
+    }
+  }
+  for (Operation &op : stage.getBlock()->without_terminator()) {
+    if (isa<arith::DivFOp, math::SqrtOp, ReadOp, AddToOp>(op))
+      instructions += division;
+    else if (isa<math::MathDialect>(op.getDialect()) && !isa<math::AbsFOp>(op))
+      instructions += transcendental;
+    else if (!isa<arith::ConstantOp>(op))
+      instructions += 1;
+  }
+  return std::max(instructions, 1.0) / instructionsPerCycle * bits /
+         static_cast<double>(vectorBits);
+}
+
+TiledKernel::TiledKernel(KernelOp kernel, Emitter &builder)
+    : kernel(kernel), builder(builder), shared(kernel.getShared()) {
+  builder.setLoc(kernel.getLoc());
+  builder.setInsertionPoint(kernel);
+  for (Operation &op : llvm::make_early_inc_range(kernel.getBody()->without_terminator())) {
+    auto stage = dyn_cast<LinalgOp>(op);
+    if (!stage) {
+      if (!isa<memref::AllocOp>(op))
+        op.moveBefore(kernel);
+      continue;
+    }
+    for (Value buffer : llvm::make_filter_range(op.getOperands(), isBuffer))
+      if (!buffers.contains(buffer))
+        buffers[buffer] = isTemporary(buffer) ? Strided{{}, 0, sizesOf(builder, buffer)}
+                                              : Strided::of(builder, buffer);
+    mainStages.push_back(stage);
+  }
+
+  for (LinalgOp stage : llvm::to_vector(mainStages)) {
+    for (OpOperand &operand : stage->getOpOperands()) {
+      LinalgOp *writer = llvm::find_if(mainStages, [&](LinalgOp earlier) {
+        return llvm::is_contained(earlier.getDpsInits(), operand.get());
+      });
+      if (writer == mainStages.end() || *writer == stage)
+        continue;
+      if (stage.isDpsInit(&operand))
+        identities[operand.get()] = cast<linalg::FillOp>(*writer).getInputs()[0];
+      else if (isa<linalg::ContractOp>(stage))
+        prologues[operand.get()] = *writer;
+      else
+        continue;
+      mainStages.erase(writer);
+    }
+  }
+}
+
+bool TiledKernel::isTemporary(Value buffer) const {
+  return buffer.getParentRegion()->getParentOp() == kernel;
+}
+
+SmallVector<Index> TiledKernel::extentsOf(LinalgOp stage) const {
+  SmallVector<Index> extents(stage.getNumLoops());
+  for (OpOperand &operand : stage->getOpOperands())
+    for (auto [axis, loop] : llvm::enumerate(loopsOf(operand)))
+      extents[loop] = whole(operand.get()).sizes[axis];
+  return extents;
+}
+
+Index TiledKernel::cycles(int64_t vectorBits) const {
+  constexpr int64_t fixedPoint = 64;
+  Index total = 0;
+  for (LinalgOp stage : mainStages)
+    if (!isa<linalg::ContractOp>(stage))
+      total =
+          total + product(extentsOf(stage)) *
+                      static_cast<int64_t>(cyclesPerElement(stage, vectorBits) * fixedPoint + 1);
+  return total / fixedPoint;
+}
+
+void TiledKernel::launch(Index tiles, Index cycles, bool once,
+                         function_ref<void(Index, Index)> body) {
+  Value count = tiles.value(builder), work = cycles.value(builder);
+  auto op = LaunchOp::create(builder, count, work, once, kernel.getOrigin());
+  OpBuilder::InsertionGuard guard(builder);
+  Type index = builder.getIndexType();
+  builder.createBlock(&op.getRegion(), {}, {index, index}, {op.getLoc(), op.getLoc()});
+  body(tiles == 1 ? 0 : Index(builder, op.getTile()),
+       tiles == 1 ? -1 : Index(builder, op.getPreviousTile()));
+  placed.clear();
+}
+
+void TiledKernel::splitReductions(const Grid &grid) {
+  for (LinalgOp stage : mainStages) {
+    for (OpOperand &result : stage.getDpsInitsMutable()) {
+      SplitReduction split;
+      SmallVector<Index> sizes;
+      for (auto [loop, axis] : llvm::enumerate(grid.axes())) {
+        if (axis.count != 1 && !llvm::is_contained(loopsOf(result), loop)) {
+          split.splitLoops.push_back(loop);
+          sizes.push_back(axis.count);
+        }
+      }
+      if (split.splitLoops.empty())
+        continue;
+      const Strided &total = whole(result.get());
+      sizes = {product(sizes)};
+      llvm::append_range(sizes, total.sizes);
+      split.partials = Strided::allocate(builder, sizes, total.elementType());
+      split.combiner = stage.getMatchingYieldValue(&result)->get().getDefiningOp();
+      splits[result.get()] = split;
+    }
+  }
+}
+
+static SmallVector<Range> rangesOf(OpOperand &operand, ArrayRef<Range> loops) {
+  return llvm::map_to_vector(loopsOf(operand), [&](unsigned loop) { return loops[loop]; });
+}
+
+Strided TiledKernel::partOf(OpOperand &operand, ArrayRef<Range> loops) const {
+  auto found = placed.find(operand.get());
+  return found != placed.end() ? found->second
+                               : whole(operand.get()).slice(rangesOf(operand, loops));
+}
+
+void TiledKernel::placeTemporary(OpOperand &operand, const Grid &grid, ArrayRef<Range> loops) {
+  auto capacities = llvm::map_to_vector(loopsOf(operand), [&](unsigned loop) {
+    return loop < shared ? Index(grid.axes()[loop].capacity()) : loops[loop].size;
+  });
+  // The scratch is sized before the launch, so its size must be computed there.
+  OpBuilder::InsertPoint here = builder.saveInsertionPoint();
+  builder.setInsertionPoint(here.getBlock()->getParentOp());
+  Strided view = Strided::allocate(builder, capacities, getElementTypeOrSelf(operand.get()));
+  view.flat.getDefiningOp()->moveBefore(here.getBlock(), here.getPoint());
+  builder.restoreInsertionPoint(here);
+  for (auto [size, range] : llvm::zip_equal(view.sizes, rangesOf(operand, loops)))
+    size = range.size;
+  place(operand.get(), view);
+}
+
+void TiledKernel::placePartial(OpOperand &operand, const Grid &grid, const Grid::Tile &tile,
+                               ArrayRef<Range> loops) {
+  const SplitReduction &split = splits[operand.get()];
+  Index position = 0;
+  for (unsigned loop : split.splitLoops)
+    position = position * grid.axes()[loop].count + tile.ordinals[loop];
+  SmallVector<Range> ranges = {{position, 1}};
+  llvm::append_range(ranges, rangesOf(operand, loops));
+  Strided view = split.partials.slice(ranges);
+  view.sizes.erase(view.sizes.begin());
+  view.strides.erase(view.strides.begin());
+  place(operand.get(), view);
+}
+
+void TiledKernel::emitOnTile(LinalgOp stage, const Grid &grid, const Grid::Tile &tile) {
+  SmallVector<Range> loops = tile.ranges;
+  for (Index extent : llvm::drop_begin(extentsOf(stage), shared))
+    loops.push_back({0, extent});
+  for (OpOperand &operand : stage->getOpOperands()) {
+    Value buffer = operand.get();
+    if (!isBuffer(buffer) || placed.contains(buffer))
+      continue;
+    if (isTemporary(buffer))
+      placeTemporary(operand, grid, loops);
+    else if (splits.contains(buffer))
+      placePartial(operand, grid, tile, loops);
+    if (stage.isDpsInit(&operand) && isReduction(buffer))
+      emitFill(identities[buffer], partOf(operand, loops));
+  }
+  emitOnRanges(stage, loops);
+}
+
+void TiledKernel::emitOnRanges(LinalgOp stage, ArrayRef<Range> loops) {
+  auto operands = llvm::map_to_vector(stage->getOpOperands(), [&](OpOperand &operand) {
+    return isBuffer(operand.get()) ? partOf(operand, loops).asMemRef(builder) : operand.get();
+  });
+  Operation *tiled = builder.clone(*stage);
+  tiled->setOperands(operands);
+  OpBuilder::InsertionGuard guard(builder);
+  for (auto index : llvm::to_vector(tiled->getRegion(0).getOps<linalg::IndexOp>())) {
+    builder.setInsertionPointAfter(index);
+    Value shifted =
+        (Index(builder, index.getResult()) + loops[index.getDim()].offset).value(builder);
+    if (shifted != index)
+      index.getResult().replaceAllUsesExcept(shifted, shifted.getDefiningOp());
+  }
+}
+
+void TiledKernel::emitFill(Value scalar, const Strided &view) {
+  linalg::FillOp::create(builder, scalar, view.asMemRef(builder));
+}
+
+void TiledKernel::emitCopy(const Strided &from, const Strided &to) {
+  Value source = from.asMemRef(builder);
+  linalg::CopyOp::create(builder, source, to.asMemRef(builder));
+}
+
+KernelOp TiledKernel::combinePartials(Value result, const SplitReduction &split) {
+  // The result is dense, so its axes can be one loop.
+  Strided total = whole(result), partials = split.partials;
+  Index size = product(total.sizes);
+  Value out = Strided{total.flat, total.offset, {size}, {1}}.asMemRef(builder);
+  Value in = Strided{partials.flat, 0, {partials.sizes[0], size}, {size, 1}}.asMemRef(builder);
+
+  auto combine = KernelOp::create(builder, TypeRange(), 1, kernel.getOrigin());
+  OpBuilder::InsertionGuard guard(builder);
+  builder.createBlock(&combine.getRegion());
+  linalg::FillOp::create(builder, identities[result], out);
+  MLIRContext *context = builder.getContext();
+  linalg::GenericOp::create(builder, in, out,
+                            ArrayRef{AffineMap::getMultiDimMapWithTargets(2, {1, 0}, context),
+                                     AffineMap::getMultiDimMapWithTargets(2, {0}, context)},
+                            ArrayRef{utils::IteratorType::parallel, utils::IteratorType::reduction},
+                            [&](OpBuilder &body, Location location, ValueRange arguments) {
+                              Operation *combined = body.clone(*split.combiner);
+                              combined->setOperands({arguments[1], arguments[0]});
+                              linalg::YieldOp::create(body, location, combined->getResults());
+                            });
+  YieldOp::create(builder, ValueRange());
+  return combine;
+}
+
+SmallVector<KernelOp> TiledKernel::finish() {
+  SmallVector<KernelOp> combiners;
+  for (auto &[result, split] : splits)
+    combiners.push_back(combinePartials(result, split));
+  kernel.erase();
+  return combiners;
+}
+
+} // namespace sdfuse::sd::cpu

@@ -1,0 +1,84 @@
+// A bufferized kernel on its way to becoming a launch: what every way of tiling one needs.
+
+#pragma once
+
+#include "dialect/Structure.h"
+#include "lowering/cpu/Ops.h"
+#include "lowering/cpu/tile/Grid.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace sdfuse::sd::cpu {
+
+/// The loop that each axis of `operand` follows.
+llvm::SmallVector<unsigned> loopsOf(mlir::OpOperand &operand);
+
+/// A rough cost of one iteration of a vectorized stage.
+double cyclesPerElement(mlir::linalg::LinalgOp stage, int64_t vectorBits);
+
+class TiledKernel {
+public:
+  /// `builder` is moved to just before the kernel.
+  TiledKernel(KernelOp kernel, Emitter &builder);
+
+  unsigned numShared() const { return shared; }
+  /// In order, without the fills that start reductions and without prologues.
+  llvm::ArrayRef<mlir::linalg::LinalgOp> stages() const { return mainStages; }
+  /// The stage that computes a contraction's operand, or null.
+  mlir::linalg::LinalgOp prologueOf(mlir::Value operand) const { return prologues.lookup(operand); }
+  llvm::SmallVector<Index> extentsOf(mlir::linalg::LinalgOp stage) const;
+  const Strided &whole(mlir::Value buffer) const { return buffers.at(buffer); }
+  bool isTemporary(mlir::Value buffer) const;
+  bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
+
+  /// The estimated work of the stages other than a contraction.
+  Index cycles(int64_t vectorBits) const;
+
+  /// Creates a launch before the kernel, and calls `body` with the builder inside it.
+  void launch(Index tiles, Index cycles, bool once,
+              llvm::function_ref<void(Index tile, Index previous)> body);
+
+  /// Allocates partial results for the reductions that `grid` splits. Comes before the launch.
+  void splitReductions(const Grid &grid);
+  /// Makes `view` the part of `buffer` that the current tile has.
+  void place(mlir::Value buffer, const Strided &view) { placed[buffer] = view; }
+  /// The part of an operand that these ranges of its op's loops touch.
+  Strided partOf(mlir::OpOperand &operand, llvm::ArrayRef<Range> loops) const;
+
+  /// Emits `stage` on one tile of the shared loops.
+  void emitOnTile(mlir::linalg::LinalgOp stage, const Grid &grid, const Grid::Tile &tile);
+  /// Emits `stage` on ranges of all its loops. Its temporaries must be placed.
+  void emitOnRanges(mlir::linalg::LinalgOp stage, llvm::ArrayRef<Range> loops);
+  void emitFill(mlir::Value scalar, const Strided &view);
+  void emitCopy(const Strided &from, const Strided &to);
+
+  /// Erases the kernel. Returns the kernels, not yet tiled, that combine its partial results.
+  llvm::SmallVector<KernelOp> finish();
+
+private:
+  struct SplitReduction {
+    /// The shared loops that it reduces and that have more than one tile.
+    llvm::SmallVector<unsigned> splitLoops;
+    /// The tiles of those loops, then the result's axes.
+    Strided partials;
+    mlir::Operation *combiner;
+  };
+
+  void placeTemporary(mlir::OpOperand &operand, const Grid &grid, llvm::ArrayRef<Range> loops);
+  void placePartial(mlir::OpOperand &operand, const Grid &grid, const Grid::Tile &tile,
+                    llvm::ArrayRef<Range> loops);
+  KernelOp combinePartials(mlir::Value result, const SplitReduction &split);
+
+  KernelOp kernel;
+  Emitter &builder;
+  unsigned shared;
+  llvm::SmallVector<mlir::linalg::LinalgOp> mainStages;
+  llvm::DenseMap<mlir::Value, mlir::linalg::LinalgOp> prologues;
+  /// The scalar that each reduction's result starts from.
+  llvm::DenseMap<mlir::Value, mlir::Value> identities;
+  llvm::DenseMap<mlir::Value, Strided> buffers;
+  llvm::DenseMap<mlir::Value, Strided> placed;
+  llvm::MapVector<mlir::Value, SplitReduction> splits;
+};
+
+} // namespace sdfuse::sd::cpu

@@ -1,0 +1,206 @@
+#include "lowering/cpu/vector/Schedule.h"
+
+#include "dialect/Structure.h"
+#include "lowering/cpu/vector/Lanes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::cpu {
+namespace {
+
+/// What a dynamic extent or stride is taken to be.
+constexpr int64_t typicalExtent = 256, typicalStride = 1 << 20;
+/// Bounds the code of one `Flat` step, in vectors and in the length of a row.
+constexpr int64_t mostFlatPieces = 16, longestFlatRow = 32;
+
+int64_t typicalSize(const Stage &stage, unsigned loop) {
+  return stage.sizes[loop].upperBound().value_or(typicalExtent);
+}
+
+SmallVector<unsigned> listOf(const Stage &stage, LoopMask mask) {
+  return llvm::filter_to_vector(llvm::seq<unsigned>(stage.sizes.size()),
+                                [&](unsigned loop) { return mask[loop]; });
+}
+
+SmallVector<const Stream *> streamsOf(const Stage &stage) {
+  SmallVector<const Stream *> streams;
+  for (const Output &output : stage.outputs)
+    streams.push_back(&output.stream);
+  for (const Stream &input : llvm::make_second_range(stage.inputs))
+    streams.push_back(&input);
+  return streams;
+}
+
+/// The widest float sets the lanes: a few wide integers beside it, such as labels, take two
+/// registers.
+int64_t chooseLanes(const Stage &stage, const CpuTarget &target) {
+  unsigned floatBits = 0, integerBits = 32;
+  auto note = [&](Value value) {
+    Type type = value.getType();
+    if (type.isIntOrFloat()) {
+      unsigned &bits = isa<FloatType>(type) ? floatBits : integerBits;
+      bits = std::max({bits, type.getIntOrFloatBitWidth(), 32U});
+    }
+  };
+  for (Value input : llvm::make_first_range(stage.inputs))
+    if (stage.dependenceOf(input) == stage.loops)
+      note(input);
+  for (const Output &output : stage.outputs)
+    note(output.value);
+  for (Operation *access : llvm::make_first_range(stage.accesses))
+    note(access->getOperands().back());
+  return target.vectorBits / (floatBits > 0 ? floatBits : integerBits);
+}
+
+/// Whether lanes along `loop` could add to one element, or read what another lane writes.
+bool carriesDependence(const Stage &stage, unsigned loop) {
+  for (Operation *access : llvm::make_first_range(stage.accesses)) {
+    auto add = dyn_cast<AddToOp>(access);
+    if (!add)
+      continue;
+    std::optional<Index> stride = stage.strideOf(access, loop);
+    bool readsItsResult = llvm::any_of(stage.body().getOps<ReadOp>(), [&](ReadOp read) {
+      return read.getBuffer() == add.getBuffer();
+    });
+    if (!stride || *stride == 0 || (readsItsResult && stage.reductionLoops[loop]))
+      return true;
+  }
+  return false;
+}
+
+/// The rows that fill whole vectors, if rows of `column` can be laid end to end.
+std::optional<int64_t> flatRows(const Stage &stage, unsigned row, unsigned column, int64_t lanes) {
+  int64_t length = stage.sizes[column].valueOr(longestFlatRow + 1);
+  if (length > longestFlatRow || !stage.accesses.empty())
+    return std::nullopt;
+  for (const Stream *stream : streamsOf(stage))
+    if (stream->loops[row] && stream->loops[column] &&
+        (stream->strides[column] != 1 || stream->strides[row] != length))
+      return std::nullopt;
+  // A full vector of rows is best for reducing each; otherwise enough to hide latency.
+  bool reducesRows = llvm::any_of(stage.outputs, [&](const Output &output) {
+    return output.stream.loops[row] && !output.stream.loops[column];
+  });
+  int64_t rows = lanes / std::gcd(lanes, length);
+  while (rows < lanes && 2 * rows * length <= (reducesRows ? mostFlatPieces : 4) * lanes)
+    rows *= 2;
+  if (rows * length > mostFlatPieces * lanes || rows == 1 || typicalSize(stage, row) < rows)
+    return std::nullopt;
+  return rows;
+}
+
+/// Estimated instructions for each element, with vectors along `column`.
+double costOf(const Stage &stage, unsigned column, int64_t lanes) {
+  auto accessCost = [&](std::optional<Index> stride, bool writes) -> double {
+    int64_t distance = std::abs(stride ? stride->valueOr(typicalStride) : typicalStride);
+    if (distance <= 1)
+      return static_cast<double>(distance);
+    if (writes)
+      return static_cast<double>(3 * lanes);
+    return static_cast<double>(distance <= widestShuffledStride ? distance + 1 : 2 * lanes);
+  };
+  int64_t size = typicalSize(stage, column), steps = llvm::divideCeilSigned(size, lanes);
+  bool isFlat = llvm::any_of(listOf(stage, stage.loops), [&](unsigned row) {
+    return row != column && flatRows(stage, row, column, lanes);
+  });
+
+  auto perStep = static_cast<double>(stage.body().getOperations().size());
+  double perRow = 2;
+  // An operand that other loops do not move is mostly in a register or is rarely touched.
+  auto share = [&](const Stream &stream) { return stream.loops == stage.loops ? 1 : 0.25; };
+  for (const Stream &input : llvm::make_second_range(stage.inputs))
+    perStep += share(input) * accessCost(input.strides[column], /*writes=*/false);
+  for (const Output &output : stage.outputs) {
+    perStep += share(output.stream) * accessCost(output.stream.strides[column], /*writes=*/true);
+    perRow += output.stream.loops[column] ? 0 : 8;
+  }
+  for (Operation *access : llvm::make_first_range(stage.accesses))
+    perStep += accessCost(stage.strideOf(access, column), isa<AddToOp>(access));
+  if (isFlat)
+    return (perStep + perRow / 2) / static_cast<double>(lanes);
+  return (perStep * static_cast<double>(steps) + perRow) / static_cast<double>(size);
+}
+
+/// How far a step of `loop` moves in the largest operand.
+int64_t distanceAlong(const Stage &stage, unsigned loop) {
+  for (const Stream *stream : streamsOf(stage))
+    if (stream->loops == stage.loops)
+      return std::abs(stream->strides[loop].valueOr(typicalStride));
+  for (Operation *access : llvm::make_first_range(stage.accesses))
+    if (std::optional<Index> stride = stage.strideOf(access, loop))
+      return std::abs(stride->valueOr(typicalStride));
+  return 0;
+}
+
+int64_t chooseUnroll(const Stage &stage, const Schedule &schedule) {
+  bool isLong = llvm::any_of(stage.body(), [](Operation &op) {
+    return isa<math::MathDialect>(op.getDialect()) && !isa<math::AbsFOp, math::SqrtOp>(op);
+  });
+  auto reductions = llvm::count_if(stage.outputs, [](const Output &o) { return o.combiner; });
+  Index size = stage.sizes[*schedule.column];
+  // Unrolling costs compile time, and gains little where there is little to do or much in each
+  // step.
+  if (!size.isStatic() && typicalSize(stage, *schedule.column) <= 4 * schedule.lanes)
+    return 1;
+  if (stage.inputs.empty() && stage.accesses.empty())
+    return 1;
+  return isLong || reductions > 2 || stage.body().getOperations().size() > 24 ? 2 : 4;
+}
+
+} // namespace
+
+Schedule::Schedule(const Stage &stage, const CpuTarget &target)
+    : lanes(chooseLanes(stage, target)) {
+  outer = listOf(stage, stage.loops);
+  std::ranges::sort(outer, {},
+                    [&](unsigned loop) { return std::pair(-distanceAlong(stage, loop), loop); });
+  double best = HUGE_VAL;
+  for (unsigned loop : outer) {
+    if (double cost = costOf(stage, loop, lanes); cost <= best && !carriesDependence(stage, loop)) {
+      best = cost;
+      column = loop;
+    }
+  }
+  if (!column)
+    return;
+  llvm::erase(outer, *column);
+  unroll = chooseUnroll(stage, *this);
+  if (outer.empty())
+    return;
+
+  // Registers should hold the reductions that keep the columns, unless that spills the others.
+  auto isSummedDown = [&](unsigned loop) {
+    auto keeps = [&](unsigned kept, unsigned reduced) {
+      return llvm::any_of(stage.outputs, [&](const Output &output) {
+        return output.stream.loops[kept] && !output.stream.loops[reduced];
+      });
+    };
+    return keeps(*column, loop) && !keeps(loop, *column);
+  };
+  auto isTransposed = [&](unsigned loop) {
+    return stage.reductionLoops.none() && stage.accesses.empty() &&
+           typicalSize(stage, loop) >= lanes && typicalSize(stage, *column) >= lanes &&
+           llvm::any_of(llvm::make_second_range(stage.inputs), [&](const Stream &input) {
+             return input.strides[loop] == 1 && input.loops[*column];
+           });
+  };
+  row = outer.back();
+  if (std::optional<int64_t> flat = flatRows(stage, *row, *column, lanes)) {
+    sweep = Sweep::Flat;
+    rows = *flat;
+  } else if (auto down = llvm::find_if(llvm::reverse(outer), isSummedDown); down != outer.rend()) {
+    sweep = Sweep::Down;
+    row = *down;
+    // Rows that are far apart are separate streams, of which the prefetcher follows only a few.
+    int64_t bytesApart = distanceAlong(stage, *row) * target.vectorBits / 8 / lanes;
+    rows = bytesApart <= 1024 ? 32 : 8;
+  } else if (auto *across = llvm::find_if(outer, isTransposed); across != outer.end()) {
+    sweep = Sweep::Blocks;
+    row = *across;
+  }
+  llvm::erase(outer, *row);
+}
+
+} // namespace sdfuse::sd::cpu

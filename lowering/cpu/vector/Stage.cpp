@@ -1,0 +1,108 @@
+#include "lowering/cpu/vector/Stage.h"
+
+#include "dialect/Structure.h"
+#include "lowering/cpu/Ops.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace sdfuse::sd::cpu {
+
+Stage::Stage(LinalgOp op, Emitter &builder) : sizes(op.getNumLoops(), 1), block(op.getBlock()) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    Value argument = op.getMatchingBlockArgument(&operand);
+    if (!isa<MemRefType>(operand.get().getType())) {
+      scalars[argument] = operand.get();
+      continue;
+    }
+    Stream stream = streamOf(operand, builder);
+    dependence[argument] = stream.loops;
+    loops |= stream.loops;
+    if (op.isDpsInit(&operand))
+      readOutput(operand, stream);
+    else if (!argument.use_empty())
+      inputs[argument] = stream;
+  }
+  for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+    reductionLoops[loop] = kind == utils::IteratorType::reduction;
+
+  for (Operation &each : block->without_terminator()) {
+    LoopMask mask;
+    if (auto index = dyn_cast<linalg::IndexOp>(each))
+      mask[index.getDim()] = loops[index.getDim()];
+    for (Value operand : each.getOperands())
+      mask |= dependenceOf(operand);
+    for (Value result : each.getResults())
+      dependence[result] = mask;
+    if (isa<ReadOp, AddToOp>(each)) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPoint(op->getParentOfType<LaunchOp>());
+      accesses[&each] = Strided::of(builder, each.getOperand(0));
+    }
+  }
+}
+
+Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {
+  Strided view = Strided::of(builder, operand.get());
+  AffineMap map = cast<LinalgOp>(operand.getOwner()).getMatchingIndexingMap(&operand);
+  Stream stream{view.flat, view.offset, SmallVector<Index>(sizes.size())};
+  for (auto [axis, size] : llvm::enumerate(view.sizes)) {
+    if (size == 1)
+      continue;
+    unsigned loop = map.getDimPosition(axis);
+    sizes[loop] = size;
+    stream.strides[loop] = view.strides[axis];
+    stream.loops.set(loop);
+  }
+  return stream;
+}
+
+void Stage::readOutput(OpOperand &operand, Stream stream) {
+  auto op = cast<LinalgOp>(operand.getOwner());
+  Output output{std::move(stream), op.getMatchingYieldValue(&operand)->get()};
+  if (!op.getMatchingBlockArgument(&operand).use_empty()) {
+    output.combiner = output.value.getDefiningOp();
+    output.value = output.combiner->getOperand(1);
+    // A conversion that the graph itself asks for lacks this licence.
+    auto widening = output.value.getDefiningOp<arith::ExtFOp>();
+    if (widening && widening.getFastmath() == arith::FastMathFlags::reassoc)
+      output.value = widening.getIn();
+  }
+  outputs.push_back(std::move(output));
+}
+
+std::optional<int64_t> Stage::stepOf(Value index, unsigned loop) const {
+  if (!dependenceOf(index)[loop])
+    return 0;
+  Operation *op = index.getDefiningOp();
+  if (isa_and_present<linalg::IndexOp>(op))
+    return 1;
+  if (!isa_and_present<arith::AddIOp, arith::MulIOp>(op) || !index.getType().isIndex())
+    return std::nullopt;
+  std::optional<int64_t> lhs = stepOf(op->getOperand(0), loop);
+  std::optional<int64_t> rhs = isa<arith::AddIOp>(op) ? stepOf(op->getOperand(1), loop)
+                                                      : getConstantIntValue(op->getOperand(1));
+  if (!lhs || !rhs)
+    return std::nullopt;
+  return isa<arith::AddIOp>(op) ? *lhs + *rhs : *lhs * *rhs;
+}
+
+ValueRange Stage::indicesOf(Operation *access) {
+  auto read = dyn_cast<ReadOp>(access);
+  return read ? read.getIndices() : cast<AddToOp>(access).getIndices();
+}
+
+std::optional<Index> Stage::strideOf(Operation *access, unsigned loop) const {
+  Index total = 0;
+  for (auto [index, stride] : llvm::zip(indicesOf(access), accesses.find(access)->second.strides)) {
+    std::optional<int64_t> step = stepOf(index, loop);
+    if (!step)
+      return std::nullopt;
+    total = total + stride * *step;
+  }
+  return total;
+}
+
+} // namespace sdfuse::sd::cpu

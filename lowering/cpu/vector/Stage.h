@@ -1,0 +1,67 @@
+// What the vectorizer knows of a linalg op on buffers.
+
+#pragma once
+
+#include "lowering/cpu/Strided.h"
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+
+#include <bitset>
+
+namespace sdfuse::sd::cpu {
+
+using LoopMask = std::bitset<64>;
+
+/// An operand, by how far a step of each loop moves in it.
+struct Stream {
+  mlir::Value flat;
+  Index offset;
+  /// Zero for a loop that it does not follow.
+  llvm::SmallVector<Index> strides;
+  LoopMask loops;
+};
+
+struct Output {
+  Stream stream;
+  /// What each iteration stores, or contributes to a reduction. For a sum that widens its terms,
+  /// this is the narrow term.
+  mlir::Value value;
+  /// Null unless it is a reduction.
+  mlir::Operation *combiner = nullptr;
+};
+
+class Stage {
+public:
+  /// `builder` points just before `op`, which is inside a launch.
+  Stage(mlir::linalg::LinalgOp op, Emitter &builder);
+
+  mlir::Block &body() const { return *block; }
+  /// The loops that a value of the body changes with.
+  LoopMask dependenceOf(mlir::Value value) const { return dependence.lookup(value); }
+  /// How much an index changes with each step of `loop`, unless that depends on the data.
+  std::optional<int64_t> stepOf(mlir::Value index, unsigned loop) const;
+  /// For an `sd.read` or `sd.add_to`: how far a step of `loop` moves in its buffer.
+  std::optional<Index> strideOf(mlir::Operation *access, unsigned loop) const;
+  static mlir::ValueRange indicesOf(mlir::Operation *access);
+
+  llvm::SmallVector<Index> sizes;
+  /// The loops that may run more than once.
+  LoopMask loops;
+  LoopMask reductionLoops;
+  /// By the body's argument, for those that it uses.
+  llvm::MapVector<mlir::Value, Stream> inputs;
+  /// The body's arguments that are one scalar throughout.
+  llvm::DenseMap<mlir::Value, mlir::Value> scalars;
+  llvm::SmallVector<Output> outputs;
+  /// The buffer of each `sd.read` and `sd.add_to`.
+  llvm::MapVector<mlir::Operation *, Strided> accesses;
+
+private:
+  Stream streamOf(mlir::OpOperand &operand, Emitter &builder);
+  void readOutput(mlir::OpOperand &operand, Stream stream);
+
+  mlir::Block *block;
+  llvm::DenseMap<mlir::Value, LoopMask> dependence;
+};
+
+} // namespace sdfuse::sd::cpu

@@ -1,0 +1,137 @@
+// The part of Step that reads and adds at computed positions. Such stages have no lanes across
+// rows.
+
+#include "lowering/cpu/vector/Step.h"
+
+#include "dialect/Structure.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::cpu {
+
+/// Either may be null, which is true.
+static Value both(Emitter &builder, Value lhs, Value rhs) {
+  return lhs && rhs ? arith::AndIOp::create(builder, lhs, rhs) : lhs ? lhs : rhs;
+}
+
+/// Unsigned, so that a negative index fails too.
+static Value isBelow(Emitter &builder, Value index, Value size) {
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, index, size);
+}
+
+static ArrayRef<int64_t> checkedAxes(Operation *access) {
+  auto read = dyn_cast<ReadOp>(access);
+  return read ? read.getChecked() : cast<AddToOp>(access).getChecked();
+}
+
+Step::Place Step::locate(Operation *access, Spread spread, int64_t piece) {
+  Emitter &b = *builder;
+  const Strided &buffer = stage->accesses.find(access)->second;
+  int64_t firstLane = piece * schedule->lanes;
+  Place place{{buffer.flat, buffer.offset, 0,
+               std::min(schedule->lanes, numLanes(spread) - firstLane),
+               spread.columns ? mask : Value()}};
+  for (auto [axis, index] : llvm::enumerate(Stage::indicesOf(access))) {
+    int64_t step = spread.columns ? *stage->stepOf(index, *schedule->column) : 0;
+    Index first = firstLaneOf(index) + step * firstLane;
+    place.run.start = place.run.start + first * buffer.strides[axis];
+    place.run.stride = place.run.stride + buffer.strides[axis] * step;
+    if (!llvm::is_contained(checkedAxes(access), axis))
+      continue;
+    auto isInside = [&, size = buffer.sizes[axis].value(b)](Index position) {
+      return isBelow(b, position.value(b), size);
+    };
+    if (step == 0) {
+      place.isInside = both(b, place.isInside, isInside(first));
+      continue;
+    }
+    place.lanesInside = both(b, place.lanesInside, lanes.inRange(first, step, buffer.sizes[axis]));
+    place.allInside = both(b, place.allInside, isInside(first));
+    place.allInside = both(b, place.allInside, isInside(first + step * (place.run.count - 1)));
+  }
+  if (place.lanesInside)
+    place.lanesInside = both(b, place.lanesInside, validLanes(spread, piece));
+  return place;
+}
+
+Value Step::read(Operation *op, int64_t piece) {
+  Emitter &b = *builder;
+  Spread spread = spreadOf(stage->dependenceOf(op->getResult(0)));
+  if (spread.columns && !stage->strideOf(op, *schedule->column))
+    return gather(op, piece);
+
+  Value outside = own(cast<ReadOp>(op).getOutside(), 0);
+  Place place = locate(op, spread, piece);
+  auto whole = [&]() -> Value {
+    if (spread.isScalar())
+      return memref::LoadOp::create(b, place.run.flat, place.run.start.value(b));
+    return lanes.load(place.run);
+  };
+  auto partial = [&] {
+    Run run = place.run;
+    run.mask = place.lanesInside;
+    return lanes.load(run, outside);
+  };
+  // A masked load is as fast as any other only if it is contiguous.
+  auto inside = [&] {
+    if (!place.lanesInside)
+      return whole();
+    return place.run.stride == 1 ? partial() : emitIfElse(b, place.allInside, whole, partial);
+  };
+  if (!place.isInside)
+    return inside();
+  return emitIfElse(b, place.isInside, inside,
+                    [&] { return spread.isScalar() ? outside : lanes.splat(outside); });
+}
+
+Value Step::gather(Operation *op, int64_t piece) {
+  Emitter &b = *builder;
+  auto read = cast<ReadOp>(op);
+  const Strided &buffer = stage->accesses.find(op)->second;
+  Spread spread{.columns = true};
+  Value offsets = lanes.constant(b.getIndexAttr(0));
+  Value inside = both(b, lanes.firstLanes(schedule->lanes), validLanes(spread, piece));
+  for (auto [axis, index] : llvm::enumerate(read.getIndices())) {
+    Value along = get(index, spread, piece);
+    Value scaled = arith::MulIOp::create(b, along, lanes.splat(buffer.strides[axis].value(b)));
+    offsets = arith::AddIOp::create(b, offsets, scaled);
+    if (llvm::is_contained(read.getChecked(), axis))
+      inside = both(b, inside, isBelow(b, along, lanes.splat(buffer.sizes[axis].value(b))));
+  }
+  Value outside = get(read.getOutside(), spread, piece);
+  return vector::GatherOp::create(b, lanes.vectorOf(read.getType()), buffer.flat,
+                                  buffer.offset.value(b), offsets, inside, outside);
+}
+
+void Step::addTo(Operation *op, int64_t piece) {
+  Emitter &b = *builder;
+  Spread spread = full();
+  Value term = get(cast<AddToOp>(op).getValue(), spread, piece);
+  auto plusTerm = [&](Value old) -> Value {
+    if (isa<FloatType>(cast<AddToOp>(op).getValue().getType()))
+      return arith::AddFOp::create(b, old, term);
+    return arith::AddIOp::create(b, old, term);
+  };
+  Place place = locate(op, spread, piece);
+  auto add = [&](const Run &run) { lanes.store(run, plusTerm(lanes.load(run))); };
+  emitIf(b, place.isInside, [&] {
+    if (spread.isScalar()) {
+      Value start = place.run.start.value(b);
+      memref::StoreOp::create(b, plusTerm(memref::LoadOp::create(b, place.run.flat, start)),
+                              place.run.flat, start);
+      return;
+    }
+    emitIf(b, place.allInside, [&] { add(place.run); });
+    if (!place.allInside)
+      return;
+    Run masked = place.run;
+    masked.mask = place.lanesInside;
+    emitIf(b, emitNot(b, place.allInside), [&] { add(masked); });
+  });
+}
+
+} // namespace sdfuse::sd::cpu

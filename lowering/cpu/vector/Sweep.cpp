@@ -1,0 +1,299 @@
+// The loops of a schedule, and the reductions that are carried through them.
+
+#include "lowering/cpu/vector/Emitters.h"
+#include "lowering/cpu/vector/Step.h"
+
+#include "dialect/Structure.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::cpu {
+namespace {
+
+/// The most terms that one lane adds before they go to memory. 64 copies of 0.1f are off by 6e-7.
+constexpr int64_t longestRun = 64;
+/// Enough independent chains to hide the latency of an addition.
+constexpr int64_t mostAccumulators = 4;
+
+/// The reductions that an inner loop keeps in registers.
+struct Accumulators {
+  struct Entry {
+    const Output *output;
+    size_t first;
+    int64_t count;
+  };
+
+  const Entry *find(const Output &output) const {
+    const auto *entry = llvm::find_if(entries, [&](const Entry &e) { return e.output == &output; });
+    return entry == entries.end() ? nullptr : entry;
+  }
+
+  SmallVector<Entry> entries;
+  Carried values;
+};
+
+class SweepEmitter {
+public:
+  SweepEmitter(linalg::LinalgOp op, Emitter &builder, const CpuTarget &target)
+      : builder(builder), stage(op, builder), schedule(stage, target),
+        lanes(builder, schedule.lanes) {}
+
+  void run() { enterOuter(Step(stage, schedule, builder), schedule.outer); }
+
+private:
+  using StepBody = function_ref<void(Step)>;
+
+  Index numRows() const { return schedule.row ? stage.sizes[*schedule.row] : 1; }
+  Index numColumns() const { return stage.sizes[*schedule.column]; }
+  int64_t stepWidth() const { return schedule.unroll * schedule.lanes; }
+
+  void enterOuter(Step step, ArrayRef<unsigned> loops) {
+    step.hoist();
+    if (!loops.empty())
+      return emitLoop(builder, 0, stage.sizes[loops.front()], 1, [&](Index position) {
+        enterOuter(step.at(loops.front(), position), loops.drop_front());
+      });
+    if (!schedule.column) {
+      Accumulators none;
+      return emitBody(step, none);
+    }
+    switch (schedule.sweep) {
+    case Sweep::Along:
+      return sweepAlong(step, 0, numRows(), 0);
+    case Sweep::Down:
+      return sweepDown(step);
+    case Sweep::Flat:
+      return sweepFlat(step);
+    case Sweep::Blocks:
+      return sweepBlocks(step);
+    }
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Loops
+  //===--------------------------------------------------------------------===//
+
+  void forWholeSteps(const Step &step, Index begin, Index end, Carried &carried, StepBody body) {
+    emitLoop(builder, begin, end, stepWidth(), carried,
+             [&](Index position) { body(step.atColumns(position, stepWidth())); });
+  }
+
+  /// The columns from `begin` on, which are fewer than one step.
+  void forLastSteps(const Step &step, Index begin, Carried &carried, StepBody body) {
+    Index end = numColumns();
+    if (Index rest = end - begin; rest.isStatic()) {
+      if (rest != 0)
+        body(step.atColumns(begin, rest.valueOr(0)));
+      return;
+    }
+    Index whole = schedule.unroll == 1 ? begin : roundDown(end, schedule.lanes);
+    emitLoop(builder, begin, whole, schedule.lanes, carried,
+             [&](Index position) { body(step.atColumns(position, schedule.lanes)); });
+    emitLoop(builder, whole, end, schedule.lanes, carried, [&](Index position) {
+      body(step.atColumns(position, schedule.lanes, lanes.firstLanes(end - position)));
+    });
+  }
+
+  /// Splits a loop into runs of `length` if it may be longer than that.
+  void forEachRun(Index begin, Index end, int64_t length, function_ref<void(Index, Index)> body) {
+    if (begin == 0 && end.upperBound().value_or(length + 1) <= length)
+      return body(begin, end);
+    bool isEven = (end - begin).isStatic() && (end - begin) % length == 0;
+    emitLoop(builder, begin, end, length,
+             [&](Index first) { body(first, isEven ? first + length : min(first + length, end)); });
+  }
+
+  void sweepAlong(const Step &outer, Index firstRow, Index endRow, Index firstColumn) {
+    Index wholeEnd = firstColumn + roundDown(numColumns() - firstColumn, stepWidth());
+    int64_t length = longestRun * stepWidth();
+    bool isOneRun = numColumns().upperBound().value_or(length + 1) <= length ||
+                    llvm::none_of(stage.outputs, [&](const Output &output) {
+                      return isa_and_present<arith::AddFOp>(output.combiner) &&
+                             !output.stream.loops[*schedule.column];
+                    });
+    int64_t widest = std::min(stepWidth(), numColumns().valueOr(stepWidth()));
+    emitLoop(builder, firstRow, endRow, 1, [&](Index position) {
+      Step row = outer.atRows(position, 1).hoist();
+      auto run = [&](Index begin, Index end, bool includesRest) {
+        accumulate(row.atColumns(0, widest), *schedule.column, [&](Accumulators &sums) {
+          auto body = [&](Step step) { emitBody(step, sums); };
+          forWholeSteps(row, begin, end, sums.values, body);
+          if (includesRest)
+            forLastSteps(row, wholeEnd, sums.values, body);
+        });
+      };
+      if (isOneRun)
+        return run(firstColumn, wholeEnd, /*includesRest=*/true);
+      forEachRun(firstColumn, wholeEnd, length,
+                 [&](Index begin, Index end) { run(begin, end, false); });
+      if (wholeEnd != numColumns())
+        run(wholeEnd, wholeEnd, /*includesRest=*/true);
+    });
+  }
+
+  /// Runs down `rows` at a time, for the columns that `strip` has entered.
+  void runDown(Step strip, Index begin, Index end, int64_t rows) {
+    strip.hoist();
+    accumulate(strip.atRows(0, rows), *schedule.row, [&](Accumulators &sums) {
+      emitLoop(builder, begin, end, rows, sums.values, [&](Index position) {
+        Step step = strip.atRows(position, rows);
+        emitBody(step, sums);
+      });
+    });
+  }
+
+  void sweepDown(const Step &outer) {
+    forEachRun(0, numRows(), schedule.rows, [&](Index begin, Index end) {
+      Carried nothing;
+      auto body = [&](const Step &strip) { runDown(strip, begin, end, 1); };
+      Index wholeEnd = roundDown(numColumns(), stepWidth());
+      forWholeSteps(outer, 0, wholeEnd, nothing, body);
+      forLastSteps(outer, wholeEnd, nothing, body);
+    });
+  }
+
+  void sweepFlat(const Step &outer) {
+    int64_t columns = numColumns().valueOr(0), pieces = schedule.rows * columns / schedule.lanes;
+    int64_t steps = longestRun / llvm::divideCeilSigned(pieces, mostAccumulators);
+    Index wholeEnd = roundDown(numRows(), schedule.rows);
+    forEachRun(0, wholeEnd, steps * schedule.rows, [&](Index begin, Index end) {
+      runDown(outer.atColumns(0, columns), begin, end, schedule.rows);
+    });
+    sweepAlong(outer, wholeEnd, numRows(), 0);
+  }
+
+  void sweepBlocks(const Step &outer) {
+    int64_t side = schedule.lanes;
+    Index rowEnd = roundDown(numRows(), side), columnEnd = roundDown(numColumns(), side);
+    emitLoop(builder, 0, rowEnd, side, [&](Index row) {
+      Step band = outer.atRows(row, side).hoist();
+      emitLoop(builder, 0, columnEnd, side, [&](Index column) {
+        Accumulators none;
+        Step step = band.atColumns(column, side);
+        emitBody(step, none);
+      });
+    });
+    // The edges are gathered, one vector at a time.
+    int64_t unroll = std::exchange(schedule.unroll, 1);
+    if (columnEnd != numColumns())
+      emitLoop(builder, 0, rowEnd, 1, [&](Index row) {
+        Accumulators none;
+        forLastSteps(outer.atRows(row, 1).hoist(), columnEnd, none.values,
+                     [&](Step step) { emitBody(step, none); });
+      });
+    sweepAlong(outer, rowEnd, numRows(), 0);
+    schedule.unroll = unroll;
+  }
+
+  //===--------------------------------------------------------------------===//
+  // The body, and reductions
+  //===--------------------------------------------------------------------===//
+
+  Value combine(const Output &output, Value lhs, Value rhs) {
+    Operation *copy = builder.clone(*output.combiner);
+    copy->setOperands({lhs, rhs});
+    copy->getResult(0).setType(lhs.getType());
+    return copy->getResult(0);
+  }
+
+  /// Calls `loop` with accumulators for the reductions over `inner`, and then adds them to memory.
+  /// `model` is as wide as the loop's widest step.
+  void accumulate(const Step &model, unsigned inner, function_ref<void(Accumulators &)> loop) {
+    Accumulators sums;
+    for (const Output &output : stage.outputs) {
+      if (!output.combiner || output.stream.loops[inner])
+        continue;
+      int64_t count = model.numPieces(model.full());
+      if (!output.stream.loops[*schedule.column])
+        count = std::min(count, mostAccumulators);
+      TypedAttr identity = isa<arith::AddFOp>(output.combiner)
+                               ? builder.getZeroAttr(output.value.getType())
+                               : *arith::getNeutralElement(output.combiner);
+      sums.entries.push_back({&output, sums.values.size(), count});
+      sums.values.append(count, lanes.constant(identity));
+    }
+    loop(sums);
+    for (auto [output, first, count] : sums.entries)
+      flush(*output, Pieces(ArrayRef(sums.values).slice(first, count)), model);
+  }
+
+  /// Reduces the lanes that `output` does not keep, and combines the rest with its memory.
+  void flush(const Output &output, Pieces terms, const Step &step) {
+    auto merge = [&](Value lhs, Value rhs) { return combine(output, lhs, rhs); };
+    Spread from = step.full(), to = step.spreadOf(output.stream.loops);
+    if (from != to && to.isScalar())
+      terms = {lanes.reduceAll(terms, merge)};
+    else if (from != to)
+      terms = to.rows ? lanes.reduceEachRow(terms, step.numRows(), step.numColumns(), merge)
+                      : lanes.reduceEachColumn(terms, step.numRows(), step.numColumns(), merge);
+    for (auto [piece, term] : llvm::enumerate(terms)) {
+      Value old = step.load(output.stream, piece);
+      if (old.getType() != term.getType())
+        term = arith::ExtFOp::create(builder, old.getType(), term);
+      step.store(output.stream, piece, merge(old, term));
+    }
+  }
+
+  /// The two factors of a sum's term, if the product has no other use and so need not be rounded.
+  static ValueRange factorsOf(const Output &output) {
+    auto product = output.value.getDefiningOp<arith::MulFOp>();
+    bool fuses = isa<arith::AddFOp>(output.combiner) && product && product->hasOneUse();
+    return fuses ? product->getOperands() : ValueRange();
+  }
+
+  Value addTerm(const Output &output, Value sum, Step &step, int64_t piece) {
+    ValueRange factors = factorsOf(output);
+    Value next;
+    if (factors.empty()) {
+      next = combine(output, sum, step.get(output.value, step.full(), piece));
+    } else {
+      Value lhs = step.get(factors[0], step.full(), piece);
+      next = vector::FMAOp::create(builder, lhs, step.get(factors[1], step.full(), piece), sum);
+    }
+    // Lanes that keep their column are never mixed, so there the spare ones do no harm.
+    Value valid =
+        output.stream.loops[*schedule.column] ? Value() : step.validLanes(step.full(), piece);
+    return valid ? arith::SelectOp::create(builder, valid, next, sum) : next;
+  }
+
+  void emitBody(Step &step, Accumulators &sums) {
+    Spread full = step.full();
+    SmallVector<Pieces> values(stage.outputs.size());
+    // One piece at a time keeps few registers live. Its loads all precede its stores, since a
+    // result may overwrite an input.
+    for (int64_t piece : llvm::seq(step.numPieces(full))) {
+      for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values)) {
+        if (const auto *entry = sums.find(output)) {
+          Value &sum = sums.values[entry->first + piece % entry->count];
+          sum = addTerm(output, sum, step, piece);
+        } else {
+          pieces.push_back(step.get(output.value, full, piece));
+        }
+      }
+      for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values))
+        if (!output.combiner)
+          step.store(output.stream, piece, pieces.back());
+      for (AddToOp add : stage.body().getOps<AddToOp>())
+        step.addTo(add, piece);
+    }
+    for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values))
+      if (output.combiner && !pieces.empty())
+        flush(output, pieces, step);
+  }
+
+  Emitter &builder;
+  Stage stage;
+  Schedule schedule;
+  Lanes lanes;
+};
+
+} // namespace
+
+void emitSweep(linalg::LinalgOp op, Emitter &builder, const CpuTarget &target) {
+  SweepEmitter(op, builder, target).run();
+}
+
+} // namespace sdfuse::sd::cpu

@@ -1,0 +1,57 @@
+#include "lowering/cpu/Passes.h"
+
+#include "lowering/cpu/Ops.h"
+#include "lowering/cpu/vector/Emitters.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::cpu {
+
+#define GEN_PASS_DEF_VECTORIZEPASS
+#include "lowering/cpu/Passes.h.inc"
+
+namespace {
+
+/// Whether `op` clears the result of the register block that follows it.
+bool clearsRegisterBlock(Operation *op) {
+  auto fill = dyn_cast_if_present<linalg::FillOp>(op);
+  auto block = fill ? dyn_cast_if_present<linalg::MatmulOp>(op->getNextNode()) : nullptr;
+  return block && block.getOutputs()[0] == fill.getOutputs()[0];
+}
+
+struct Vectorize : impl::VectorizePassBase<Vectorize> {
+  using VectorizePassBase::VectorizePassBase;
+
+  void runOnOperation() override {
+    CpuTarget target{vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes};
+    SmallVector<linalg::LinalgOp> ops;
+    getOperation().walk([&](linalg::LinalgOp op) { ops.push_back(op); });
+    for (linalg::LinalgOp op : ops) {
+      if (!op->getParentOfType<LaunchOp>()) {
+        op.emitOpError("must be tiled before it is vectorized");
+        return signalPassFailure();
+      }
+    }
+    auto clears = llvm::map_to_vector(ops, clearsRegisterBlock);
+    for (auto [index, op] : llvm::enumerate(ops)) {
+      Emitter builder(op.getLoc(), op);
+      if (auto block = dyn_cast<linalg::MatmulOp>(*op))
+        emitRegisterBlock(block, index > 0 && clears[index - 1], builder, target);
+      else if (!clears[index])
+        emitSweep(op, builder, target);
+      op.erase();
+    }
+    // The views that only linalg ops read are of no more use.
+    getOperation().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
+        op->erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace sdfuse::sd::cpu

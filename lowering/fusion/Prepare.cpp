@@ -1,0 +1,108 @@
+#include "lowering/fusion/Prepare.h"
+
+#include "lowering/Loops.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd {
+
+static bool isScalar(Value value) { return product(shapeOf(viewedTensor(value))) == 1; }
+
+/// One instruction on one tensor, such as weights times a scalar.
+static bool isCheapToRepeat(MapOp map) {
+  Fn fn = map.getFn();
+  bool isSlow = isTranscendental(fn) || fn == Fn::div || fn == Fn::rem || fn == Fn::sqrt;
+  return !isSlow && fn != Fn::convert &&
+         llvm::count_if(map.getInputs(), std::not_fn(isScalar)) == 1;
+}
+
+/// `view(map(x))` becomes `map(view(x))`, which joins the view's consumer in place of being a
+/// kernel.
+static void moveBelowBroadcast(ViewOp view) {
+  auto map = view.getInput().getDefiningOp<MapOp>();
+  if (!map || !map->hasOneUse() || !view->hasOneUse() || !isCheapToRepeat(map) ||
+      !isa<MapOp>(*view->user_begin()) || view.getRepeatedAxes().empty())
+    return;
+  ImplicitLocOpBuilder builder(map.getLoc(), view);
+  auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value input) -> Value {
+    Type type = tensorType(shapeOf(view.getType()), getElementTypeOrSelf(input));
+    return ViewOp::create(builder, type, input, view.getAxes());
+  });
+  view.replaceAllUsesWith(MapOp::create(builder, view.getType(), map.getFn(), inputs).getResult());
+  view.erase();
+  map.erase();
+}
+
+/// Whether `op` reads no more memory than reading its stored result would.
+static bool onlyRearrangesOrWidens(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return load.getIndices().empty();
+  auto map = dyn_cast<MapOp>(op);
+  if (!map || map.getFn() != Fn::convert)
+    return false;
+  Value input = viewedTensor(map.getInputs()[0]);
+  return !isComputation(input.getDefiningOp()) &&
+         getElementTypeOrSelf(input).getIntOrFloatBitWidth() <
+             map.getType().getElementTypeBitWidth();
+}
+
+/// Leaves `op` one user. The others get clones, and so do the users of its views.
+static void cloneForEachUser(Operation *op) {
+  for (Operation *user : llvm::to_vector(op->getUsers()))
+    if (isa<ViewOp>(user))
+      cloneForEachUser(user);
+  llvm::SetVector<Operation *> users(op->user_begin(), op->user_end());
+  for (Operation *user : llvm::drop_begin(users))
+    user->replaceUsesOfWith(op->getResult(0), OpBuilder(user).clone(*op)->getResult(0));
+}
+
+void repeatCheapProducers(Block &block) {
+  for (ViewOp view : llvm::to_vector(block.getOps<ViewOp>()))
+    moveBelowBroadcast(view);
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block))))
+    if (onlyRearrangesOrWidens(op))
+      cloneForEachUser(op);
+}
+
+static void copyOperand(OpOperand &operand) {
+  Value value = operand.get();
+  OpBuilder builder(operand.getOwner());
+  operand.set(MapOp::create(builder, value.getLoc(), value.getType(), Fn::convert, value));
+}
+
+static bool needsMemory(OpOperand &operand) {
+  return isa<ReinterpretOp, JoinOp, RequireOp>(operand.getOwner()) || !isReadInStep(operand);
+}
+
+void insertCopies(Block &block) {
+  for (Operation &op : block.without_terminator())
+    for (OpOperand &operand : op.getOpOperands())
+      if (needsMemory(operand) && isFree(operand.get().getDefiningOp()))
+        copyOperand(operand);
+
+  DenseSet<Value> returned;
+  for (OpOperand &result : block.getTerminator()->getOpOperands()) {
+    // A view that moves nothing, such as a kept axis of extent 1, can share its input's buffer.
+    if (auto view = result.get().getDefiningOp<ViewOp>();
+        view && view.getRepeatedAxes().empty() && llvm::is_sorted(readAccess(result).longLoops())) {
+      OpBuilder builder(view);
+      result.set(ReinterpretOp::create(builder, view.getLoc(), view.getType(), viewedTensor(view)));
+    }
+    Value stored = result.get();
+    while (auto cast = stored.getDefiningOp<ReinterpretOp>())
+      stored = cast.getInput();
+    Operation *producer = stored.getDefiningOp();
+    if ((isComputation(producer) || isa_and_present<JoinOp>(producer)) &&
+        returned.insert(stored).second)
+      continue;
+    if (auto cast = result.get().getDefiningOp<ReinterpretOp>();
+        cast && isFree(cast.getInput().getDefiningOp()))
+      copyOperand(cast.getInputMutable());
+    else
+      copyOperand(result);
+  }
+}
+
+} // namespace sdfuse::sd

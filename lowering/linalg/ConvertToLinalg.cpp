@@ -1,0 +1,277 @@
+#include "lowering/Passes.h"
+
+#include "dialect/Structure.h"
+#include "lowering/Explain.h"
+#include "lowering/linalg/Scalars.h"
+#include "lowering/linalg/StageBuilder.h"
+#include "lowering/linalg/Stages.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd {
+
+#define GEN_PASS_DEF_CONVERTTOLINALGPASS
+#include "lowering/Passes.h.inc"
+
+namespace {
+
+Value fill(ImplicitLocOpBuilder &builder, TypedAttr value, Value destination) {
+  Value scalar = arith::ConstantOp::create(builder, storageAttr(value));
+  auto op = linalg::FillOp::create(builder, scalar, destination);
+  return op->getNumResults() == 1 ? op.getResult(0) : destination;
+}
+
+/// Creates a kernel whose stages `build` adds. It returns the kernel's results.
+ValueRange createKernel(ImplicitLocOpBuilder &builder, int64_t shared, int64_t origin,
+                        function_ref<SmallVector<Value>(ImplicitLocOpBuilder)> build) {
+  auto body = std::make_unique<Block>();
+  ImplicitLocOpBuilder inside = builder;
+  inside.setInsertionPointToEnd(body.get());
+  SmallVector<Value> results = build(inside);
+  YieldOp::create(inside, results);
+  auto kernel = KernelOp::create(builder, ValueRange(results).getTypes(), shared, origin);
+  kernel.getRegion().push_back(body.release());
+  return kernel.getResults();
+}
+
+/// The loops that the tensor behind a contraction's operand must have: it may be a broadcast, but
+/// linalg wants each summed loop in both operands and each other loop in one.
+LoopSet loopsNeeded(const Member &product, OpOperand &operand) {
+  auto contract = cast<ContractOp>(product.op);
+  OpOperand &other = product.op->getOpOperand(1 - operand.getOperandNumber());
+  LoopList nominal(operand.getOperandNumber() == 0 ? contract.getLhsLoops()
+                                                   : contract.getRhsLoops());
+  LoopSet available = toSet(product.inKernel({operand.get(), nominal}).loops);
+  LoopSet varying = toSet(product.read(operand).loops);
+  return varying | product.reduced | (available & ~toSet(product.read(other).loops));
+}
+
+StageOperand prepareOperand(KernelContext &kernel, const Member &product, OpOperand &operand) {
+  Access access = product.read(operand);
+  LoopSet needed = loopsNeeded(product, operand);
+  if (!kernel.nest.producerOf(access.tensor) && !isFree(access.tensor.getDefiningOp()) &&
+      needed == toSet(access.loops))
+    return kernel.operandFor(access);
+  LoopList loops = toList(needed & ~toSet(access.loops));
+  llvm::append_range(loops, access.longLoops());
+  StageBuilder stage(kernel, loops);
+  stage.store(stage.read(product, operand),
+              kernel.temporary(loops, getElementTypeOrSelf(access.tensor)));
+  return {stage.finish().front(), loops};
+}
+
+Value emitContraction(KernelContext &kernel, const Member &product, StageOperand destination) {
+  StageOperand lhs = prepareOperand(kernel, product, product.op->getOpOperand(0));
+  StageOperand rhs = prepareOperand(kernel, product, product.op->getOpOperand(1));
+  Type dtype = getElementTypeOrSelf(product.op->getResult(0));
+  destination.tensor = fill(kernel.inside, scalarAttr(dtype, 0), destination.tensor);
+  LoopList loops = kernel.ordered(product.loopSet());
+  ArrayAttr maps = kernel.inside.getAffineMapArrayAttr(
+      {indexingMap(loops, lhs), indexingMap(loops, rhs), indexingMap(loops, destination)});
+  return linalg::ContractOp::create(kernel.inside, destination.tensor.getType(),
+                                    ValueRange{lhs.tensor, rhs.tensor}, destination.tensor, maps)
+      .getResult(0);
+}
+
+void emitStage(KernelContext &kernel, const KernelStage &plan, ArrayRef<Value> results) {
+  auto destinationOf = [&](const Member &member) -> StageOperand {
+    Access access = member.write();
+    Type dtype = getElementTypeOrSelf(access.tensor);
+    if (!llvm::is_contained(results, access.tensor))
+      return kernel.temporary(toList(toSet(access.loops)), dtype);
+    LoopList loops = access.longLoops();
+    return {kernel.storage.emptyTensor(kernel.shapeAlong(loops), dtype), loops};
+  };
+  if (const Member &first = *plan.outputs.front(); isa<ContractOp>(first.op)) {
+    StageOperand destination = destinationOf(first);
+    Value product = emitContraction(kernel, first, destination);
+    kernel.finished[first.op->getResult(0)] = {product, destination.loops};
+    return;
+  }
+
+  StageBuilder stage(kernel, kernel.ordered(plan.loops));
+  SmallVector<LoopList> layouts;
+  for (const Member *member : plan.outputs) {
+    StageOperand destination = destinationOf(*member);
+    layouts.push_back(destination.loops);
+    if (auto reduce = dyn_cast<ReduceOp>(member->op)) {
+      TypedAttr identity = identityAttr(reduce.getCombiner(), reduce.getType().getElementType());
+      destination.tensor = fill(kernel.inside, identity, destination.tensor);
+      stage.accumulate(*member, destination);
+    } else {
+      stage.store(stage.compute(*member), destination);
+    }
+  }
+  for (auto [member, tensor, loops] : llvm::zip_equal(plan.outputs, stage.finish(), layouts))
+    kernel.finished[member->op->getResult(0)] = {tensor, loops};
+}
+
+class FunctionConverter {
+public:
+  explicit FunctionConverter(func::FuncOp function)
+      : function(function), originals(llvm::make_pointer_range(function.front())),
+        builder(ImplicitLocOpBuilder::atBlockEnd(function.getLoc(), &function.front())),
+        storage(function, builder) {}
+
+  LogicalResult run() {
+    for (Operation *op : originals) {
+      builder.setLoc(op->getLoc());
+      if (auto fusion = dyn_cast<FusionOp>(op)) {
+        if (failed(convert(fusion)))
+          return failure();
+      } else if (auto cast = dyn_cast<ReinterpretOp>(op)) {
+        storage.alias(cast, cast.getInput());
+      } else if (auto constant = dyn_cast<ConstantOp>(op)) {
+        convert(constant);
+      } else if (auto join = dyn_cast<JoinOp>(op)) {
+        convert(join);
+      } else if (auto require = dyn_cast<RequireOp>(op)) {
+        convert(require);
+      } else if (auto terminator = dyn_cast<func::ReturnOp>(op)) {
+        convert(terminator);
+      } else {
+        return op->emitOpError("is in no fusion; run sd-fuse first");
+      }
+      origin += isSummarized(op) ? 1 : 0;
+    }
+    for (Operation *op : llvm::reverse(originals))
+      op->erase();
+    for (Operation *op : storage.placeholders())
+      op->erase();
+    return success();
+  }
+
+private:
+  LogicalResult convert(FusionOp fusion) {
+    Block &body = *fusion.getBody();
+    auto analysis =
+        analyzeNest(llvm::filter_to_vector(llvm::make_pointer_range(body), isComputation));
+    if (const Refusal *refusal = std::get_if<Refusal>(&analysis))
+      return fusion.emitOpError("cannot run as one kernel because ") << *refusal;
+    Nest &nest = std::get<Nest>(analysis);
+    SmallVector<Value> results(body.getTerminator()->getOperands());
+    if (isa<SpreadOp, ScanOp>(nest.members.front().op)) {
+      convertAccumulation(nest, fusion.getResult(0));
+      return success();
+    }
+    if (llvm::is_contained(nest.extents, Extent(0))) {
+      for (Value result : fusion.getResults())
+        storage.bind(result, storage.emptyTensor(shapeOf(result), getElementTypeOrSelf(result)),
+                     shapeOf(result));
+      return success();
+    }
+
+    collapseLoops(nest, results);
+    SmallVector<Shape> shapes;
+    ValueRange tensors = createKernel(builder, nest.shared.count(), origin, [&](auto inside) {
+      KernelContext kernel{nest, storage, builder, inside};
+      for (const KernelStage &stage : planStages(nest, results))
+        emitStage(kernel, stage, results);
+      return llvm::map_to_vector(results, [&](Value result) {
+        shapes.push_back(kernel.shapeAlong(kernel.finished[result].loops));
+        return kernel.finished[result].tensor;
+      });
+    });
+    for (auto [result, tensor, shape] : llvm::zip_equal(fusion.getResults(), tensors, shapes))
+      storage.bind(result, tensor, shape);
+    return success();
+  }
+
+  /// One kernel clears the result and a second adds to it.
+  void convertAccumulation(const Nest &nest, Value result) {
+    Shape shape = shapeOf(result);
+    Type dtype = getElementTypeOrSelf(result);
+    Value buffer = storage.emptyBuffer(shape, dtype);
+    createKernel(builder, 1, origin, [&](auto inside) {
+      Value flat = memref::ReinterpretCastOp::create(
+          builder, MemRefType::get(product(shape).size(), storageType(dtype)), buffer,
+          storage.mixedIndex(0), storage.mixedIndex(product(shape)), storage.mixedIndex(1));
+      fill(inside, scalarAttr(dtype, 0), flat);
+      return SmallVector<Value>();
+    });
+    createKernel(builder, nest.shared.count(), origin, [&](auto inside) {
+      KernelContext kernel{nest, storage, builder, inside};
+      StageBuilder stage(kernel, kernel.ordered(nest.members.front().loopSet()));
+      stage.addInMemory(nest.members.front(), buffer);
+      stage.finish();
+      return SmallVector<Value>();
+    });
+    storage.bindBuffer(result, buffer, shape);
+  }
+
+  /// Seen as matrices that split at the axis, the operands are blocks of the result's columns.
+  void convert(JoinOp join) {
+    auto asMatrix = [&](Value tensor) {
+      Shape shape = shapeOf(tensor);
+      return Shape{product(ArrayRef(shape).take_front(join.getAxis())),
+                   product(ArrayRef(shape).drop_front(join.getAxis()))};
+    };
+    Value buffer = storage.emptyBuffer(asMatrix(join), join.getType().getElementType());
+    auto indices = [&](Extent rows, Extent columns) {
+      return SmallVector{storage.mixedIndex(rows), storage.mixedIndex(columns)};
+    };
+    Extent start = 0;
+    for (Value input : join.getInputs()) {
+      Shape shape = asMatrix(input);
+      Value source = storage.buffer(input, shape);
+      Value block = memref::SubViewOp::create(builder, buffer, indices(0, start),
+                                              indices(shape[0], shape[1]), indices(1, 1));
+      createKernel(builder, 2, origin, [&](auto inside) {
+        linalg::CopyOp::create(inside, source, block);
+        return SmallVector<Value>();
+      });
+      start = start + shape[1];
+    }
+    storage.bindBuffer(join, buffer, asMatrix(join));
+  }
+
+  void convert(ConstantOp constant) {
+    auto elements =
+        llvm::map_to_vector(constant.getValue().getValues<TypedAttr>(),
+                            [](TypedAttr each) -> Attribute { return storageAttr(each); });
+    auto type = constant.getType().clone(storageType(constant.getType().getElementType()));
+    storage.bind(constant,
+                 arith::ConstantOp::create(builder, DenseElementsAttr::get(type, elements)),
+                 shapeOf(type));
+  }
+
+  void convert(RequireOp require) {
+    Value stored = tensor::ExtractOp::create(builder, storage.tensor(require.getCondition(), {}),
+                                             ValueRange());
+    cf::AssertOp::create(builder, fromStorage(builder, stored, builder.getI1Type()),
+                         require.getMessage());
+  }
+
+  void convert(func::ReturnOp terminator) {
+    auto results = llvm::map_to_vector(terminator.getOperands(), [&](Value value) {
+      return storage.tensor(value, shapeOf(value));
+    });
+    func::ReturnOp::create(builder, results);
+    function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                             ValueRange(results).getTypes()));
+  }
+
+  func::FuncOp function;
+  SmallVector<Operation *> originals;
+  ImplicitLocOpBuilder builder;
+  Storage storage;
+  int64_t origin = 0;
+};
+
+struct ConvertToLinalg : impl::ConvertToLinalgPassBase<ConvertToLinalg> {
+  void runOnOperation() override {
+    if (failed(FunctionConverter(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace sdfuse::sd

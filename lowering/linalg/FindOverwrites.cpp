@@ -1,0 +1,98 @@
+#include "lowering/Passes.h"
+
+#include "dialect/Structure.h"
+#include "lowering/cpu/Abi.h"
+#include "lowering/linalg/Buffers.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd {
+
+#define GEN_PASS_DEF_FINDOVERWRITESPASS
+#include "lowering/Passes.h.inc"
+
+namespace {
+
+KernelOp kernelOf(OpOperand *use) { return use->getOwner()->getParentOfType<KernelOp>(); }
+
+/// The uses of a buffer in the first or the last kernel that has any.
+SmallVector<OpOperand *> usesAtEnd(Value buffer, bool first) {
+  SmallVector<OpOperand *> uses;
+  forEachUse(buffer, [&](OpOperand &use) {
+    KernelOp kernel = kernelOf(&use);
+    if (!kernel)
+      return;
+    if (!uses.empty() && kernel != kernelOf(uses[0])) {
+      if (kernel->isBeforeInBlock(kernelOf(uses[0])) != first)
+        return;
+      uses.clear();
+    }
+    uses.push_back(&use);
+  });
+  return uses;
+}
+
+bool feedsContraction(linalg::GenericOp stage) {
+  return llvm::any_of(stage.getOutputs(), [](Value output) {
+    return llvm::any_of(output.getUses(), [](OpOperand &use) {
+      auto product = dyn_cast<linalg::ContractOp>(use.getOwner());
+      return product && product.isDpsInput(&use);
+    });
+  });
+}
+
+/// For two uses in one kernel: whether each tile reads just the elements that it writes, and first.
+bool readsBeforeWriting(OpOperand *read, OpOperand *write) {
+  auto reader = dyn_cast<linalg::GenericOp>(read->getOwner());
+  auto writer = dyn_cast<linalg::GenericOp>(write->getOwner());
+  if (!reader || !writer || writer->isBeforeInBlock(reader) || feedsContraction(reader))
+    return false;
+  AffineMap map = reader.getMatchingIndexingMap(read);
+  return map.isPermutation() && map == writer.getMatchingIndexingMap(write) &&
+         read->get().getType() == write->get().getType();
+}
+
+bool mayOverwrite(ArrayRef<OpOperand *> lastReads, ArrayRef<OpOperand *> firstUses) {
+  if (lastReads.empty() || firstUses.empty())
+    return true;
+  KernelOp reading = kernelOf(lastReads[0]), writing = kernelOf(firstUses[0]);
+  if (reading != writing)
+    return reading->isBeforeInBlock(writing);
+  return llvm::all_of(lastReads, [&](OpOperand *read) {
+    return llvm::all_of(firstUses, [&](OpOperand *use) { return readsBeforeWriting(read, use); });
+  });
+}
+
+struct FindOverwrites : impl::FindOverwritesPassBase<FindOverwrites> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    auto lastReads = llvm::map_to_vector(function.getArguments(), [](Value argument) {
+      return usesAtEnd(argument, /*first=*/false);
+    });
+    // A call that a check ends must leave its arguments as they were.
+    Operation *lastCheck = nullptr;
+    for (cf::AssertOp check : function.getOps<cf::AssertOp>())
+      lastCheck = check;
+
+    Builder builder(&getContext());
+    SmallVector<Attribute> lists;
+    for (Value result : function.front().getTerminator()->getOperands()) {
+      SmallVector<OpOperand *> firstUses = usesAtEnd(rootBuffer(result), /*first=*/true);
+      bool followsChecks =
+          !lastCheck || firstUses.empty() || lastCheck->isBeforeInBlock(kernelOf(firstUses[0]));
+      SmallVector<int64_t> allowed;
+      for (BlockArgument argument : function.getArguments())
+        if (followsChecks && argument.getType() == result.getType() &&
+            mayOverwrite(lastReads[argument.getArgNumber()], firstUses))
+          allowed.push_back(argument.getArgNumber());
+      lists.push_back(builder.getDenseI64ArrayAttr(allowed));
+    }
+    function->setAttr(abi::mayOverwriteAttrName, builder.getArrayAttr(lists));
+  }
+};
+
+} // namespace
+} // namespace sdfuse::sd
