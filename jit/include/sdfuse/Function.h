@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sdfuse/Array.h"
+#include "sdfuse/Explanation.h"
 
 #include <array>
 #include <concepts>
@@ -78,6 +79,11 @@ public:
     const std::array<ArrayView, sizeof...(Inputs)> views{inputs...};
     return call(std::span<const ArrayView>(views));
   }
+
+  /// The function's kernels, and why there are no fewer. It takes about as long as compiling.
+  Explanation explain() const;
+  /// Also times each kernel on `inputs`.
+  Explanation explain(const ArrayViews &inputs) const;
 
 private:
   std::shared_ptr<const Program> program;

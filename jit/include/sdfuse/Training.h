@@ -143,6 +143,10 @@ public:
   History fit(const ArrayViews &data, const FitOptions &options = {}) const;
   History fit(const BatchSource &batches, const FitOptions &options = {}) const;
 
+  /// As `Function::explain`. The variables stay as they are.
+  Explanation explain() const;
+  Explanation explain(const ArrayViews &inputs) const;
+
 private:
   std::shared_ptr<TrainingStep> compiled;
 };

@@ -1,0 +1,346 @@
+#include "sdfuse/c_api.h"
+
+#include "jit/Fail.h"
+
+#include "sdfuse/sdfuse.h"
+
+#include <deque>
+#include <mutex>
+
+using namespace sdfuse;
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct sdfuse_graph : Graph {
+  /// Returns the number of the first.
+  sdfuse_value add(const std::vector<Value> &added) {
+    std::lock_guard lock(mutex);
+    values.insert(values.end(), added.begin(), added.end());
+    return values.size() - added.size();
+  }
+
+  Value at(sdfuse_value number) {
+    std::lock_guard lock(mutex);
+    if (number >= values.size())
+      fail("the graph has no value number {0}", number);
+    return values[number];
+  }
+
+  std::mutex mutex;
+  std::vector<Value> values{Value()};
+  /// What `sdfuse_graph_info` has lent out.
+  std::deque<TensorInfo> infos;
+};
+
+struct sdfuse_function : Function {};
+struct sdfuse_trainer : Trainer {};
+struct sdfuse_arrays : std::vector<Array> {};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+thread_local std::string lastError;
+
+bool attempt(auto action) noexcept {
+  try {
+    action();
+    return true;
+  } catch (const std::exception &error) {
+    lastError = error.what();
+    return false;
+  }
+}
+
+template <typename T>
+T *nonNull(T *pointer) {
+  if (!pointer)
+    fail("a required pointer is null");
+  return pointer;
+}
+
+/// Stores what `produce` returns, which it is asked for only if there is a place for it.
+template <typename T>
+bool attemptInto(T *out, auto produce) noexcept {
+  return attempt([&] {
+    nonNull(out);
+    *out = produce();
+  });
+}
+
+template <typename T>
+std::span<const T> listOf(const T *entries, size_t count) {
+  return {count > 0 ? nonNull(entries) : entries, count};
+}
+
+template <typename T>
+auto convertList(const T *entries, size_t count, auto convert) {
+  std::vector<decltype(convert(*entries))> converted;
+  converted.reserve(count);
+  for (const T &entry : listOf(entries, count))
+    converted.push_back(convert(entry));
+  return converted;
+}
+
+template <typename T>
+std::vector<T> vectorOf(const T *entries, size_t count) {
+  return convertList(entries, count, [](T entry) { return entry; });
+}
+
+template <typename View>
+View toView(const sdfuse_view &view) {
+  return {view.data, DType{view.dtype}, listOf(view.shape, view.rank),
+          listOf(view.strides, view.strides ? view.rank : 0)};
+}
+
+std::vector<ArrayView> inputViews(const sdfuse_view *views, size_t count) {
+  return convertList(views, count, toView<ArrayView>);
+}
+
+std::vector<MutableView> outputViews(const sdfuse_view *views, size_t count) {
+  return convertList(views, count, toView<MutableView>);
+}
+
+Operands toOperands(sdfuse_graph *graph, const sdfuse_value *values, size_t count) {
+  return convertList(values, count, [&](sdfuse_value value) { return graph->at(value); });
+}
+
+Arguments toArguments(const sdfuse_arguments *lists) {
+  if (!lists)
+    return {};
+  return {vectorOf(lists->iargs, lists->num_iargs), vectorOf(lists->targs, lists->num_targs),
+          vectorOf(lists->bargs, lists->num_bargs),
+          convertList(lists->dargs, lists->num_dargs, [](int32_t code) { return DType{code}; })};
+}
+
+/// Calls `use` with the outputs, the gradients and the options.
+auto withRequest(sdfuse_graph *graph, const sdfuse_compile_request *request, auto use) {
+  CompileOptions options{.threads = nonNull(request)->threads};
+  if (request->target)
+    options.target = request->target;
+  return use(toOperands(nonNull(graph), request->outputs, request->num_outputs),
+             toOperands(graph, request->gradients, request->num_gradients), options);
+}
+
+auto &entryAt(auto &list, size_t index) {
+  if (index >= list.size())
+    fail("index {0} is beyond a list of {1}", index, list.size());
+  return list[index];
+}
+
+sdfuse_tensor_info lend(const TensorInfo &info) {
+  return {info.name.c_str(), static_cast<int32_t>(info.dtype), info.shape.size(),
+          info.shape.data()};
+}
+
+sdfuse_arrays *listOfOne(Array array) {
+  std::vector<Array> arrays;
+  arrays.push_back(std::move(array));
+  return new sdfuse_arrays{std::move(arrays)};
+}
+
+} // namespace
+
+const char *sdfuse_last_error() { return lastError.c_str(); }
+
+bool sdfuse_graph_create(sdfuse_graph **graph) {
+  return attemptInto(graph, [] { return new sdfuse_graph; });
+}
+
+void sdfuse_graph_free(sdfuse_graph *graph) { delete graph; }
+
+bool sdfuse_graph_placeholder(sdfuse_graph *graph, const char *name, int32_t dtype,
+                              const int64_t *shape, size_t rank, sdfuse_value *value) {
+  return attemptInto(value, [&] {
+    return nonNull(graph)->add(
+        {graph->placeholder(nonNull(name), DType{dtype}, vectorOf(shape, rank))});
+  });
+}
+
+bool sdfuse_graph_var(sdfuse_graph *graph, const char *name, const sdfuse_view *initial,
+                      sdfuse_value *value) {
+  return attemptInto(value, [&] {
+    return nonNull(graph)->add({graph->var(nonNull(name), toView<ArrayView>(*nonNull(initial)))});
+  });
+}
+
+bool sdfuse_graph_constant(sdfuse_graph *graph, const char *name, const sdfuse_view *contents,
+                           sdfuse_value *value) {
+  return attemptInto(value, [&] {
+    return nonNull(graph)->add(
+        {graph->constant(nonNull(name), toView<ArrayView>(*nonNull(contents)))});
+  });
+}
+
+bool sdfuse_graph_op(sdfuse_graph *graph, const char *name, const sdfuse_value *inputs,
+                     size_t numInputs, const sdfuse_arguments *arguments, sdfuse_value *first,
+                     size_t *numResults) {
+  return attemptInto(first, [&] {
+    std::vector<Value> results = nonNull(graph)->op(
+        nonNull(name), toOperands(graph, inputs, numInputs), toArguments(arguments));
+    if (numResults)
+      *numResults = results.size();
+    return graph->add(results);
+  });
+}
+
+bool sdfuse_graph_grad(sdfuse_graph *graph, sdfuse_value of, const sdfuse_value *wrt, size_t numWrt,
+                       sdfuse_value *first) {
+  return attemptInto(first, [&] {
+    return nonNull(graph)->add(graph->grad(graph->at(of), toOperands(graph, wrt, numWrt)));
+  });
+}
+
+bool sdfuse_graph_find(sdfuse_graph *graph, const char *name, sdfuse_value *value) {
+  return attemptInto(value, [&] { return nonNull(graph)->add({(*graph)[nonNull(name)]}); });
+}
+
+bool sdfuse_graph_rename(sdfuse_graph *graph, sdfuse_value value, const char *name) {
+  return attempt([&] { nonNull(graph)->at(value).rename(nonNull(name)); });
+}
+
+bool sdfuse_graph_info(sdfuse_graph *graph, sdfuse_value value, sdfuse_tensor_info *info) {
+  return attemptInto(info, [&] {
+    Value found = nonNull(graph)->at(value);
+    std::lock_guard lock(graph->mutex);
+    return lend(graph->infos.emplace_back(TensorInfo{found.name(), found.dtype(), found.shape()}));
+  });
+}
+
+bool sdfuse_graph_value(sdfuse_graph *graph, sdfuse_value variable, sdfuse_arrays **copy) {
+  return attemptInto(copy, [&] { return listOfOne(nonNull(graph)->value(graph->at(variable))); });
+}
+
+bool sdfuse_graph_assign(sdfuse_graph *graph, sdfuse_value variable, const sdfuse_view *contents) {
+  return attempt(
+      [&] { nonNull(graph)->assign(graph->at(variable), toView<ArrayView>(*nonNull(contents))); });
+}
+
+bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *request,
+                        const char *stage, const char **text) {
+  thread_local std::string lastText;
+  return attemptInto(text, [&] {
+    lastText = withRequest(graph, request, [&](auto outputs, auto gradients, auto &options) {
+      return graph->lower(outputs, gradients, nonNull(stage), options);
+    });
+    return lastText.c_str();
+  });
+}
+
+bool sdfuse_graph_compile(sdfuse_graph *graph, const sdfuse_compile_request *request,
+                          sdfuse_function **function) {
+  return attemptInto(function, [&] {
+    return new sdfuse_function{withRequest(
+        graph, request, [&](const auto &...parts) { return graph->compile(parts...); })};
+  });
+}
+
+void sdfuse_function_free(sdfuse_function *function) { delete function; }
+
+size_t sdfuse_function_num_inputs(const sdfuse_function *function) {
+  return function ? function->inputs().size() : 0;
+}
+
+size_t sdfuse_function_num_results(const sdfuse_function *function) {
+  return function ? function->results().size() : 0;
+}
+
+bool sdfuse_function_input(const sdfuse_function *function, size_t index,
+                           sdfuse_tensor_info *info) {
+  return attemptInto(info, [&] { return lend(entryAt(nonNull(function)->inputs(), index)); });
+}
+
+bool sdfuse_function_result(const sdfuse_function *function, size_t index,
+                            sdfuse_tensor_info *info) {
+  return attemptInto(info, [&] { return lend(entryAt(nonNull(function)->results(), index)); });
+}
+
+bool sdfuse_function_call(const sdfuse_function *function, const sdfuse_view *inputs,
+                          size_t numInputs, sdfuse_arrays **results) {
+  return attemptInto(results, [&] {
+    return new sdfuse_arrays{nonNull(function)->call(inputViews(inputs, numInputs))};
+  });
+}
+
+bool sdfuse_function_call_into(const sdfuse_function *function, const sdfuse_view *inputs,
+                               size_t numInputs, const sdfuse_view *outputs, size_t numOutputs) {
+  return attempt([&] {
+    nonNull(function)->call(inputViews(inputs, numInputs), outputViews(outputs, numOutputs));
+  });
+}
+
+bool sdfuse_function_explain(const sdfuse_function *function, const sdfuse_view *inputs,
+                             size_t numInputs, const char **text) {
+  thread_local std::string lastText;
+  return attemptInto(text, [&] {
+    const Function &explained = *nonNull(function);
+    lastText =
+        (inputs ? explained.explain(inputViews(inputs, numInputs)) : explained.explain()).text();
+    return lastText.c_str();
+  });
+}
+
+bool sdfuse_exec_op(const char *name, const sdfuse_view *inputs, size_t numInputs,
+                    const sdfuse_arguments *arguments, sdfuse_arrays **results) {
+  return attemptInto(results, [&] {
+    return new sdfuse_arrays{
+        execOp(nonNull(name), inputViews(inputs, numInputs), toArguments(arguments))};
+  });
+}
+
+bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t numInputs,
+                         const sdfuse_arguments *arguments, const sdfuse_view *outputs,
+                         size_t numOutputs) {
+  return attempt([&] {
+    execOp(nonNull(name), inputViews(inputs, numInputs), toArguments(arguments),
+           outputViews(outputs, numOutputs));
+  });
+}
+
+bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,
+                          const sdfuse_training_options *options, sdfuse_trainer **trainer) {
+  return attemptInto(trainer, [&] {
+    const sdfuse_training_options &given = *nonNull(options);
+    Updater updater{nonNull(given.updater), given.learning_rate,
+                    vectorOf(given.hyperparameters, given.num_hyperparameters)};
+    if (given.schedule)
+      updater.learningRate = Schedule(
+          [given](int64_t iteration) { return given.schedule(iteration, given.schedule_context); });
+    return new sdfuse_trainer{nonNull(graph)->trainer(
+        graph->at(loss), updater,
+        {.variables = toOperands(graph, given.variables, given.num_variables),
+         .clipValue = given.clip_value,
+         .clipNorm = given.clip_norm,
+         .clipGlobalNorm = given.clip_global_norm,
+         .l1 = given.l1,
+         .l2 = given.l2,
+         .weightDecay = given.weight_decay,
+         .compile = {.threads = given.threads}})};
+  });
+}
+
+void sdfuse_trainer_free(sdfuse_trainer *trainer) { delete trainer; }
+
+size_t sdfuse_trainer_num_inputs(const sdfuse_trainer *trainer) {
+  return trainer ? trainer->inputs().size() : 0;
+}
+
+bool sdfuse_trainer_input(const sdfuse_trainer *trainer, size_t index, sdfuse_tensor_info *info) {
+  return attemptInto(info, [&] { return lend(entryAt(nonNull(trainer)->inputs(), index)); });
+}
+
+bool sdfuse_trainer_step(sdfuse_trainer *trainer, const sdfuse_view *inputs, size_t numInputs,
+                         sdfuse_arrays **loss) {
+  return attemptInto(
+      loss, [&] { return listOfOne(nonNull(trainer)->step(inputViews(inputs, numInputs))); });
+}
+
+size_t sdfuse_arrays_count(const sdfuse_arrays *arrays) { return arrays ? arrays->size() : 0; }
+
+bool sdfuse_arrays_at(sdfuse_arrays *arrays, size_t index, sdfuse_view *view) {
+  return attemptInto(view, [&] {
+    Array &array = entryAt(*nonNull(arrays), index);
+    return sdfuse_view{array.data(), static_cast<int32_t>(array.dtype()), array.shape().size(),
+                       array.shape().data(), nullptr};
+  });
+}
+
+void sdfuse_arrays_free(sdfuse_arrays *arrays) { delete arrays; }

@@ -1,0 +1,49 @@
+find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+
+add_library(sdfuse_runtime STATIC
+  runtime/BufferPool.cpp
+  runtime/CallRuntime.cpp
+  runtime/Processors.cpp
+  runtime/Workers.cpp)
+target_include_directories(sdfuse_runtime PUBLIC include)
+target_link_libraries(sdfuse_runtime PUBLIC sdfuse_mlir PRIVATE ${PTHREADPOOL_LIBRARY})
+
+sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td include/sdfuse/Ops.h -gen-cpp-header)
+sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td jit/TypedMethods.inc -gen-cpp-bodies)
+
+add_library(sdfuse SHARED
+  ${GENERATED}
+  AddOp.cpp
+  Array.cpp
+  CApi.cpp
+  Codegen.cpp
+  Compiler.cpp
+  Diagnostics.cpp
+  Exec.cpp
+  Executable.cpp
+  Explain.cpp
+  Explanation.cpp
+  Function.cpp
+  Graph.cpp
+  GraphState.cpp
+  Initializers.cpp
+  Layout.cpp
+  LoadedObject.cpp
+  Program.cpp
+  ProgressBar.cpp
+  Schedule.cpp
+  Signature.cpp
+  Slice.cpp
+  Trainer.cpp
+  TrainingStep.cpp
+  TypedMethods.cpp
+  Types.cpp
+  Value.cpp)
+add_library(sdfuse::sdfuse ALIAS sdfuse)
+target_compile_features(sdfuse PUBLIC cxx_std_20)
+target_include_directories(sdfuse PUBLIC include)
+target_include_directories(sdfuse SYSTEM PUBLIC ${SDFUSE_GENERATED}/include)
+target_link_libraries(sdfuse PRIVATE sdfuse_lowering sdfuse_ops sdfuse_runtime)
+# Only the public API is exported, and the library's own calls to it are direct.
+set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)

@@ -1,0 +1,202 @@
+#include "jit/Compiler.h"
+
+#include "dialect/Dialect.h"
+#include "dialect/Extent.h"
+#include "jit/Codegen.h"
+#include "jit/Diagnostics.h"
+#include "jit/Fail.h"
+#include "jit/Types.h"
+#include "lowering/Explain.h"
+#include "lowering/Pipelines.h"
+#include "lowering/cpu/Abi.h"
+#include "ops/Catalogue.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IntegerSet.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+#include <cstdlib>
+
+using mlir::ModuleOp;
+
+namespace sdfuse {
+namespace {
+
+constexpr std::string_view graphStage = "graph", llvmIrStage = "llvm-ir", assemblyStage = "asm";
+
+sd::PipelineOptions pipelineOptions(const CompileOptions &options) {
+  if (options.target != "cpu")
+    fail("the target '{0}' is not supported; use 'cpu'", options.target);
+  if (options.threads < 0)
+    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
+  return {.fuse = options.fuse, .cpu = hostCpu()};
+}
+
+void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions &options) {
+  mlir::PassManager passes(module->getName());
+  // Verifying after each pass takes longer than most passes do.
+  passes.enableVerifier(std::getenv("SDFUSE_VERIFY") != nullptr);
+  stage.addPasses(passes, options);
+  Diagnostics diagnostics(module.getContext());
+  if (failed(passes.run(module)))
+    diagnostics.raise();
+}
+
+std::unique_ptr<llvm::Module> toLlvm(ModuleOp module, llvm::LLVMContext &context) {
+  Diagnostics diagnostics(module.getContext());
+  std::unique_ptr<llvm::Module> translated =
+      mlir::translateModuleToLLVMIR(module, context, "sdfuse");
+  if (!translated)
+    diagnostics.raise();
+  optimizeForHost(*translated);
+  return translated;
+}
+
+Formula toFormula(mlir::AffineExpr expr) {
+  using enum mlir::AffineExprKind;
+  using Kind = Formula::Kind;
+  if (auto number = dyn_cast<mlir::AffineConstantExpr>(expr))
+    return {Kind::Number, number.getValue()};
+  if (auto symbol = dyn_cast<mlir::AffineSymbolExpr>(expr))
+    return {Kind::Symbol, symbol.getPosition()};
+  auto binary = cast<mlir::AffineBinaryOpExpr>(expr);
+  Kind kind = expr.getKind() == Add        ? Kind::Add
+              : expr.getKind() == Mul      ? Kind::Mul
+              : expr.getKind() == FloorDiv ? Kind::FloorDiv
+              : expr.getKind() == CeilDiv  ? Kind::CeilDiv
+                                           : Kind::Mod;
+  return {kind, 0, {toFormula(binary.getLHS()), toFormula(binary.getRHS())}};
+}
+
+/// Reads what the function's types still say after `primitivesStage`.
+void readShapes(ModuleOp module, Signature &signature) {
+  auto function = module.lookupSymbol<mlir::FunctionOpInterface>(entryName);
+  for (mlir::Type type : function.getArgumentTypes())
+    signature.argumentShapes.push_back(extentsOf(type));
+  for (mlir::Type type : function.getResultTypes()) {
+    ResultSignature result{dtypeOf(type), extentsOf(type)};
+    for (sd::Extent extent : sd::shapeOf(type))
+      if (!extent.isStatic())
+        result.dynamicExtents.push_back(toFormula(extent.expr(module.getContext())));
+    signature.results.push_back(std::move(result));
+  }
+  if (auto set = function->getAttrOfType<mlir::IntegerSetAttr>(sd::SDDialect::assumptionsAttrName))
+    for (auto [expr, isEquality] :
+         llvm::zip(set.getValue().getConstraints(), set.getValue().getEqFlags()))
+      signature.assumptions.push_back({toFormula(expr), isEquality});
+}
+
+/// Reads what the last stage says of the entry point.
+void readAbi(ModuleOp module, ObjectCode &code) {
+  Signature &signature = code.signature;
+  mlir::Operation *entry = module.lookupSymbol(entryName);
+  signature.hasPrepare =
+      module.lookupSymbol(std::string(entryName) + abi::prepareSuffix) != nullptr;
+  if (auto bytes = entry->getAttrOfType<mlir::IntegerAttr>(abi::persistentBytesAttrName))
+    signature.persistentBytes = bytes.getInt();
+  if (auto checks = entry->getAttrOfType<mlir::ArrayAttr>(abi::checksAttrName))
+    for (llvm::StringRef message : checks.getAsValueRange<mlir::StringAttr>())
+      signature.checks.push_back(message.str());
+  if (auto lists = entry->getAttrOfType<mlir::ArrayAttr>(abi::mayOverwriteAttrName))
+    for (auto [result, list] : llvm::zip(signature.results, lists))
+      result.mayOverwrite = cast<mlir::DenseI64ArrayAttr>(list).asArrayRef().vec();
+  if (auto origins = entry->getAttrOfType<mlir::DenseI64ArrayAttr>(abi::originsAttrName))
+    code.origins = origins.asArrayRef().vec();
+}
+
+Formula totalBytes(llvm::ArrayRef<mlir::Type> tensors, mlir::MLIRContext *context) {
+  sd::Extent total = 0;
+  for (mlir::Type type : tensors)
+    total = total + sd::product(sd::shapeOf(type)) * byteSize(dtypeOf(type));
+  return toFormula(total.expr(context));
+}
+
+/// Reads the function at `fusedStage`.
+std::vector<KernelFacts> readKernels(ModuleOp module) {
+  std::vector<KernelFacts> kernels;
+  for (const sd::KernelSummary &summary : sd::summarizeKernels(module.lookupSymbol(entryName))) {
+    KernelReport report{.kind = summary.kind,
+                        .ops = summary.sources,
+                        .primitives = summary.primitives,
+                        .producers = summary.producers};
+    for (const auto &[producer, reason] : summary.refusals)
+      report.refusals.push_back({producer, reason});
+    kernels.push_back({report, totalBytes(summary.reads, module.getContext()),
+                       totalBytes(summary.writes, module.getContext())});
+  }
+  return kernels;
+}
+
+std::string toText(const auto &printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return text;
+}
+
+} // namespace
+
+std::unique_ptr<mlir::MLIRContext> createContext() {
+  mlir::DialectRegistry registry;
+  sd::registerDialect(registry);
+  sd::registerLoweringDialects(registry);
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+  auto context =
+      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  context->loadDialect<sd::SDDialect>();
+  return context;
+}
+
+ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
+  sd::PipelineOptions pipeline = pipelineOptions(options);
+  pipeline.explain = purpose == Purpose::Explain;
+  ObjectCode code;
+  for (const sd::Stage &stage : sd::cpuStages()) {
+    runStage(module, stage, pipeline);
+    if (stage.name == sd::primitivesStage)
+      readShapes(module, code.signature);
+    if (stage.name == sd::fusedStage && pipeline.explain)
+      code.kernels = readKernels(module);
+  }
+  readAbi(module, code);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  code.file = emitObjectFile(*toLlvm(module, context));
+  return code;
+}
+
+std::vector<std::string> compilerStages() {
+  std::vector names{std::string(graphStage)};
+  for (const sd::Stage &stage : sd::cpuStages())
+    names.push_back(stage.name.str());
+  names.emplace_back(llvmIrStage);
+  names.emplace_back(assemblyStage);
+  return names;
+}
+
+std::string printAfterStage(ModuleOp module, std::string_view stage,
+                            const CompileOptions &options) {
+  sd::PipelineOptions pipeline = pipelineOptions(options);
+  if (!llvm::is_contained(compilerStages(), stage))
+    fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(compilerStages(), ", "));
+  if (stage == graphStage)
+    return toText(*module);
+  for (const sd::Stage &next : sd::cpuStages()) {
+    runStage(module, next, pipeline);
+    if (next.name == llvm::StringRef(stage))
+      return toText(*module);
+  }
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = toLlvm(module, context);
+  return stage == llvmIrStage ? toText(*translated) : emitAssembly(*translated);
+}
+
+} // namespace sdfuse

@@ -1,0 +1,26 @@
+#include "jit/Diagnostics.h"
+
+#include "jit/Fail.h"
+
+namespace sdfuse {
+
+/// "'sd.add' op ..." becomes "add: ...".
+static std::string inUsersTerms(llvm::StringRef text) {
+  auto [op, cause] = text.split("' op ");
+  return op.consume_front("'sd.") ? (op + ": " + cause).str() : text.str();
+}
+
+Diagnostics::Diagnostics(mlir::MLIRContext *context)
+    : handler(context, [this](mlir::Diagnostic &diagnostic) {
+        if (diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error || !message.empty())
+          return;
+        message = inUsersTerms(diagnostic.str());
+        for (const mlir::Diagnostic &note : diagnostic.getNotes())
+          message += "; " + note.str();
+      }) {}
+
+void Diagnostics::raise() const {
+  fail("{0}", message.empty() ? "the compiler failed and gave no reason" : message);
+}
+
+} // namespace sdfuse

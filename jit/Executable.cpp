@@ -1,0 +1,40 @@
+#include "jit/Executable.h"
+
+#include "jit/Fail.h"
+
+namespace sdfuse {
+
+Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> stored,
+                       runtime::RunOptions options)
+    : about(std::move(code.signature)), object(code.file), entry(object.entry(entryName)),
+      options(options), persistent(runtime::allocateBuffer(about.persistentBytes)) {
+  if (!persistent)
+    fail("out of memory for {0} bytes of packed constants", about.persistentBytes);
+  if (!about.hasPrepare)
+    return;
+
+  // Preparation reads only the constants, so the inputs and the results are left null.
+  std::vector<abi::Word> buffers;
+  auto skip = [&](const Shape &shape) {
+    buffers.resize(buffers.size() + 1 + std::ranges::count(shape, dynamic));
+  };
+  std::for_each(about.argumentShapes.begin(), about.argumentShapes.end() - std::ssize(stored),
+                skip);
+  for (const std::shared_ptr<Array> &array : stored)
+    buffers.push_back(reinterpret_cast<abi::Word>(array->data()));
+  for (const ResultSignature &result : about.results)
+    skip(result.shape);
+  ArrayCollector nobody;
+  invoke(object.entry(std::string(entryName) + abi::prepareSuffix), buffers.data(), nobody);
+}
+
+void Executable::invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const {
+  runtime::CallRuntime runtime(persistent.get(), options, caller);
+  int64_t status = function(&runtime, buffers);
+  if (status == abi::outOfMemory)
+    fail("out of memory for the intermediate values of a call");
+  if (status != abi::ok)
+    fail("{0}", about.checks[status - 1]);
+}
+
+} // namespace sdfuse

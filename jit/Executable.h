@@ -1,0 +1,42 @@
+#pragma once
+
+#include "jit/LoadedObject.h"
+#include "jit/Signature.h"
+#include "jit/runtime/CallRuntime.h"
+
+#include "sdfuse/Function.h"
+
+namespace sdfuse {
+
+/// Compiled code that is loaded, and whose constants are prepared.
+class Executable {
+public:
+  /// `stored` holds the last arguments, among which are the constants.
+  Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> stored,
+             runtime::RunOptions options);
+
+  const Signature &signature() const { return about; }
+
+  /// `buffers` is as `abi::Entry` takes it. Throws if a check on the data fails.
+  void run(const abi::Word *buffers, Caller &caller) const { invoke(entry, buffers, caller); }
+
+private:
+  void invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const;
+
+  Signature about;
+  LoadedObject object;
+  abi::Entry entry;
+  runtime::RunOptions options;
+  runtime::Buffer persistent;
+};
+
+/// Gathers the results of a call as arrays.
+struct ArrayCollector final : Caller {
+  void *allocateResult(DType dtype, ShapeRef shape) override {
+    return arrays.emplace_back(Array::uninitialized(dtype, shape)).data();
+  }
+
+  std::vector<Array> arrays;
+};
+
+} // namespace sdfuse

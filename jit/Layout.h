@@ -1,0 +1,34 @@
+// Where the elements of a view lie in memory.
+
+#pragma once
+
+#include "sdfuse/Array.h"
+
+#include <algorithm>
+
+namespace sdfuse {
+
+inline ArrayView readOnly(const MutableView &view) {
+  return {view.data, view.dtype, view.shape, view.strides};
+}
+
+/// Whether `shape` has each extent of `declared` that is not dynamic.
+inline bool fits(ShapeRef shape, ShapeRef declared) {
+  return std::ranges::equal(shape, declared, [](int64_t extent, int64_t wanted) {
+    return extent == wanted || wanted == dynamic;
+  });
+}
+
+/// Refuses a view that cannot describe an array, and returns the size of its elements.
+size_t checkedBytes(const ArrayView &view);
+
+/// Whether generated code can use the elements where they are: row-major, dense and aligned.
+bool isDense(const ArrayView &view);
+
+/// Whether the address ranges of the two meet.
+bool overlap(const ArrayView &lhs, const ArrayView &rhs);
+
+/// The two have the same dtype and shape.
+void copyElements(const ArrayView &from, const MutableView &to);
+
+} // namespace sdfuse

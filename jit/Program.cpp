@@ -1,0 +1,202 @@
+#include "jit/Program.h"
+
+#include "jit/Fail.h"
+#include "jit/Layout.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace sdfuse {
+namespace {
+
+void checkType(const char *what, const std::string &name, const ArrayView &given, DType dtype,
+               ShapeRef shape) {
+  if (given.dtype != dtype)
+    fail("{0} '{1}' must be {2} but is {3}", what, name, toString(dtype), toString(given.dtype));
+  if (!fits(given.shape, shape))
+    fail("{0} '{1}' must have shape {2} but has {3}", what, name, toString(shape),
+         toString(given.shape));
+  checkedBytes(given);
+}
+
+[[noreturn]] void failForCount(const char *what, const std::vector<TensorInfo> &wanted,
+                               size_t count) {
+  fail("the function has {0} {1} ({2}) but got {3}", wanted.size(), what,
+       llvm::join(llvm::map_range(wanted, std::mem_fn(&TensorInfo::name)), ", "), count);
+}
+
+void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<TensorInfo> &results) {
+  if (outputs.size() != results.size())
+    failForCount("outputs", results, outputs.size());
+  for (auto [index, output] : llvm::enumerate(outputs)) {
+    checkedBytes(readOnly(output));
+    for (size_t other = 0; other < index; ++other)
+      if (overlap(readOnly(output), readOnly(outputs[other])))
+        fail("the outputs '{0}' and '{1}' overlap", results[other].name, results[index].name);
+  }
+}
+
+/// The buffers of one call, in the order of `abi::Entry`.
+class Frame {
+public:
+  void addInput(const ArrayView &input, ShapeRef declared) {
+    addAddress(isDense(input) ? input.data : temporaries.emplace_back(input).data());
+    addExtents(input.shape, declared);
+  }
+
+  void addAddress(const void *address) { words.push_back(reinterpret_cast<abi::Word>(address)); }
+
+  void addExtents(ShapeRef shape, ShapeRef declared) {
+    for (size_t axis = 0; axis < declared.size(); ++axis)
+      if (declared[axis] == dynamic)
+        words.push_back(shape[axis]);
+  }
+
+  /// Has a result end up in `target`: written there `directly`, or else copied after the run.
+  void addTarget(const MutableView &target, bool directly) {
+    if (directly)
+      return addAddress(target.data);
+    copies.emplace_back(temporaries.size(), target);
+    addAddress(temporaries.emplace_back(Array::uninitialized(target.dtype, target.shape)).data());
+  }
+
+  void run(const Executable &code, Caller &caller) {
+    code.run(words.data(), caller);
+    for (const auto &[temporary, target] : copies)
+      copyElements(temporaries[temporary], target);
+  }
+
+private:
+  llvm::SmallVector<abi::Word, 128> words;
+  std::vector<Array> temporaries;
+  std::vector<std::pair<size_t, MutableView>> copies;
+};
+
+bool canWriteDirectly(const ArrayView &output, const ResultSignature &result,
+                      std::span<const ArrayView> inputs) {
+  return isDense(output) && llvm::all_of(llvm::enumerate(inputs), [&](auto input) {
+           return !overlap(output, input.value()) ||
+                  (output.data == input.value().data &&
+                   checkedBytes(output) == checkedBytes(input.value()) &&
+                   llvm::is_contained(result.mayOverwrite, input.index()));
+         });
+}
+
+/// Uses `storage` unless the shape is static.
+ShapeRef resultShape(const ResultSignature &result, ShapeRef symbols,
+                     llvm::SmallVectorImpl<int64_t> &storage) {
+  if (result.dynamicExtents.empty())
+    return result.shape;
+  storage.clear();
+  auto formula = result.dynamicExtents.begin();
+  for (int64_t extent : result.shape)
+    storage.push_back(extent != dynamic ? extent
+                                        : formula++->evaluate(symbols).value_or(INT64_MAX));
+  elementCount(storage);
+  return storage;
+}
+
+} // namespace
+
+Program::Program(Parts parts, ObjectCode code)
+    : parts(std::move(parts)), general(std::move(code), this->parts.stored, this->parts.run) {}
+
+Program::Symbols Program::checkInputs(std::span<const ArrayView> inputs) const {
+  if (inputs.size() != parts.inputs.size())
+    failForCount("inputs", parts.inputs, inputs.size());
+  Symbols symbols;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const TensorInfo &wanted = parts.inputs[index];
+    checkType("the input", wanted.name, inputs[index], wanted.dtype, wanted.shape);
+    for (size_t axis = 0; axis < wanted.shape.size(); ++axis)
+      if (wanted.shape[axis] == dynamic)
+        symbols.push_back(inputs[index].shape[axis]);
+  }
+  return symbols;
+}
+
+std::shared_ptr<const Executable> Program::variant(ShapeRef symbols, Caller &caller) const {
+  CacheKey key;
+  key.addList(symbols);
+  {
+    std::lock_guard lock(variantsMutex);
+    if (const auto *known = variants.find(key))
+      return *known;
+  }
+  caller.willBlock();
+  auto code =
+      std::make_shared<Executable>(parts.recompile(symbols, Purpose::Run), parts.stored, parts.run);
+  std::shared_ptr<const Executable> dropped;
+  std::lock_guard lock(variantsMutex);
+  dropped = variants.store(key, code);
+  return code;
+}
+
+std::shared_ptr<const Executable> Program::specialized(Symbols &symbols, Caller &caller) const {
+  // Mostly an extent of 1 is being broadcast. The others stay dynamic, for the calls to come.
+  Symbols onesFixed, others;
+  for (int64_t symbol : symbols) {
+    onesFixed.push_back(symbol == 1 ? 1 : dynamic);
+    if (symbol != 1)
+      others.push_back(symbol);
+  }
+  if (!others.empty() && others.size() < symbols.size()) {
+    std::shared_ptr<const Executable> code;
+    try {
+      code = variant(onesFixed, caller);
+    } catch (const Error &) {
+      // With every extent known, the op's message can give them all.
+      code = nullptr;
+    }
+    if (code && code->signature().admits(others)) {
+      symbols = others;
+      return code;
+    }
+  }
+  return variant(std::exchange(symbols, {}), caller);
+}
+
+void Program::call(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
+  if (!parts.contentsMutex)
+    return callLocked(inputs, outputs, caller);
+  std::shared_lock lock(*parts.contentsMutex, std::defer_lock);
+  acquire(lock, caller);
+  callLocked(inputs, outputs, caller);
+}
+
+void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
+  Symbols symbols = checkInputs(inputs);
+  if (outputs)
+    checkOutputs(*outputs, parts.results);
+  std::shared_ptr<const Executable> special;
+  if (!general.signature().admits(symbols))
+    special = specialized(symbols, caller);
+  const Executable &code = special ? *special : general;
+  const Signature &signature = code.signature();
+
+  Frame frame;
+  for (size_t index = 0; index < inputs.size(); ++index)
+    frame.addInput(inputs[index], signature.argumentShapes[index]);
+  for (const std::shared_ptr<Array> &array : parts.stored)
+    frame.addAddress(array->data());
+
+  auto result = signature.results.begin();
+  llvm::SmallVector<int64_t, 8> storage;
+  for (size_t index = 0; index < parts.results.size(); ++index, ++result) {
+    ShapeRef shape = resultShape(*result, symbols, storage);
+    if (outputs) {
+      ArrayView output = readOnly((*outputs)[index]);
+      checkType("the output", parts.results[index].name, output, result->dtype, shape);
+      frame.addTarget((*outputs)[index], canWriteDirectly(output, *result, inputs));
+    } else {
+      frame.addAddress(caller.allocateResult(result->dtype, shape));
+    }
+    frame.addExtents(shape, result->shape);
+  }
+  for (size_t argument : parts.updatedArguments)
+    frame.addTarget(parts.stored[argument - inputs.size()]->mutableView(),
+                    llvm::is_contained(result++->mayOverwrite, argument));
+  frame.run(code, caller);
+}
+
+} // namespace sdfuse

@@ -1,0 +1,75 @@
+// What a caller must know of compiled code. It is plain data, with no tie to the compiler.
+
+#pragma once
+
+#include "sdfuse/Array.h"
+#include "sdfuse/Explanation.h"
+
+#include <optional>
+
+namespace sdfuse {
+
+/// An integer expression in a function's symbols.
+struct Formula {
+  enum class Kind : uint8_t { Number, Symbol, Add, Mul, FloorDiv, CeilDiv, Mod };
+
+  Kind kind;
+  /// The number, or the symbol's position.
+  int64_t value = 0;
+  std::vector<Formula> operands;
+
+  /// Fails on an overflow, and on a divisor that is not positive.
+  std::optional<int64_t> evaluate(ShapeRef symbols) const;
+};
+
+/// `formula == 0` or `formula >= 0`.
+struct Assumption {
+  Formula formula;
+  bool isEquality;
+};
+
+struct ResultSignature {
+  DType dtype;
+  Shape shape;
+  /// One for each -1 of `shape`.
+  std::vector<Formula> dynamicExtents;
+  /// The arguments whose buffer the result may share.
+  std::vector<int64_t> mayOverwrite;
+};
+
+struct Signature {
+  /// The k-th -1 among them is symbol k.
+  std::vector<Shape> argumentShapes;
+  std::vector<ResultSignature> results;
+  std::vector<Assumption> assumptions;
+  /// The message of each check on the data.
+  std::vector<std::string> checks;
+  int64_t persistentBytes = 0;
+  bool hasPrepare = false;
+
+  /// Whether the code is valid for these values of its symbols.
+  bool admits(ShapeRef symbols) const;
+};
+
+inline constexpr const char *entryName = "main";
+
+struct KernelFacts {
+  KernelReport report;
+  Formula bytesRead;
+  Formula bytesWritten;
+};
+
+enum class Purpose : uint8_t { Run, Explain };
+
+/// A compiled function, before it is loaded.
+struct ObjectCode {
+  Signature signature;
+  /// A relocatable object file that defines `entryName`.
+  std::string file;
+  /// Filled only for `Purpose::Explain`.
+  std::vector<KernelFacts> kernels;
+  /// For each launch in turn, the position of its kernel.
+  std::vector<int64_t> origins;
+};
+
+} // namespace sdfuse

@@ -1,0 +1,179 @@
+/* The C API, for other languages to bind. It mirrors the C++ API, whose rules apply.
+ *
+ * A function that can fail returns false, changes none of its out-parameters, and leaves a message
+ * for sdfuse_last_error. A list may be null if its count is 0. Each `free` accepts null. */
+
+#ifndef SDFUSE_C_API_H
+#define SDFUSE_C_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+/* NOLINTBEGIN(modernize-use-using, readability-identifier-naming) */
+
+/* ND4J's codes. */
+enum {
+  SDFUSE_BOOL = 1,
+  SDFUSE_FLOAT16 = 3,
+  SDFUSE_FLOAT32 = 5,
+  SDFUSE_FLOAT64 = 6,
+  SDFUSE_INT32 = 9,
+  SDFUSE_INT64 = 10,
+  SDFUSE_UINT8 = 11,
+  SDFUSE_BFLOAT16 = 17
+};
+
+typedef struct sdfuse_graph sdfuse_graph;
+typedef struct sdfuse_function sdfuse_function;
+typedef struct sdfuse_trainer sdfuse_trainer;
+/* A list of arrays that the library allocated. */
+typedef struct sdfuse_arrays sdfuse_arrays;
+
+/* A value of one graph, valid as long as that graph. 0 stands for an absent input. */
+typedef uint64_t sdfuse_value;
+
+/* Elements that belong to someone else. A zeroed view stands for an absent input. */
+typedef struct {
+  void *data;
+  int32_t dtype;
+  size_t rank;
+  const int64_t *shape;
+  /* In bytes; null for dense row-major elements. */
+  const int64_t *strides;
+} sdfuse_view;
+
+/* The strings and extents live as long as the graph, function or trainer that was asked. */
+typedef struct {
+  const char *name;
+  int32_t dtype;
+  size_t rank;
+  /* With -1 for each dynamic extent. */
+  const int64_t *shape;
+} sdfuse_tensor_info;
+
+/* The argument lists of ND4J's DynamicCustomOp. A null pointer to it stands for empty lists. */
+typedef struct {
+  const int64_t *iargs;
+  size_t num_iargs;
+  const double *targs;
+  size_t num_targs;
+  const bool *bargs;
+  size_t num_bargs;
+  const int32_t *dargs;
+  size_t num_dargs;
+} sdfuse_arguments;
+
+/* What to compile. Zeroed options are the defaults. */
+typedef struct {
+  const sdfuse_value *outputs;
+  size_t num_outputs;
+  const sdfuse_value *gradients;
+  size_t num_gradients;
+  const char *target;
+  int32_t threads;
+} sdfuse_compile_request;
+
+/* How to train. A zeroed option is off. */
+typedef struct {
+  /* An updater op, such as "adam_updater", and its hyperparameters but for the learning rate. */
+  const char *updater;
+  const double *hyperparameters;
+  size_t num_hyperparameters;
+  double learning_rate;
+  /* If set, gives the learning rate of each iteration instead. */
+  double (*schedule)(int64_t iteration, void *context);
+  void *schedule_context;
+  /* By default, every float variable that the loss depends on. */
+  const sdfuse_value *variables;
+  size_t num_variables;
+  double clip_value, clip_norm, clip_global_norm, l1, l2, weight_decay;
+  int32_t threads;
+} sdfuse_training_options;
+
+/* The message of this thread's last failure, valid until its next one. */
+const char *sdfuse_last_error(void);
+
+/* Graphs */
+
+bool sdfuse_graph_create(sdfuse_graph **graph);
+void sdfuse_graph_free(sdfuse_graph *graph);
+bool sdfuse_graph_placeholder(sdfuse_graph *graph, const char *name, int32_t dtype,
+                              const int64_t *shape, size_t rank, sdfuse_value *value);
+bool sdfuse_graph_var(sdfuse_graph *graph, const char *name, const sdfuse_view *initial,
+                      sdfuse_value *value);
+bool sdfuse_graph_constant(sdfuse_graph *graph, const char *name, const sdfuse_view *contents,
+                           sdfuse_value *value);
+/* The results are `*first`, `*first + 1`, and so on. `num_results` may be null. */
+bool sdfuse_graph_op(sdfuse_graph *graph, const char *name, const sdfuse_value *inputs,
+                     size_t num_inputs, const sdfuse_arguments *arguments, sdfuse_value *first,
+                     size_t *num_results);
+/* The gradients are `*first`, `*first + 1`, and so on. */
+bool sdfuse_graph_grad(sdfuse_graph *graph, sdfuse_value of, const sdfuse_value *wrt,
+                       size_t num_wrt, sdfuse_value *first);
+bool sdfuse_graph_find(sdfuse_graph *graph, const char *name, sdfuse_value *value);
+bool sdfuse_graph_rename(sdfuse_graph *graph, sdfuse_value value, const char *name);
+bool sdfuse_graph_info(sdfuse_graph *graph, sdfuse_value value, sdfuse_tensor_info *info);
+/* A list of one array: a copy of the variable as it is now. */
+bool sdfuse_graph_value(sdfuse_graph *graph, sdfuse_value variable, sdfuse_arrays **copy);
+bool sdfuse_graph_assign(sdfuse_graph *graph, sdfuse_value variable, const sdfuse_view *contents);
+/* The text stays valid until this thread's next call of this function. */
+bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *request,
+                        const char *stage, const char **text);
+
+/* Functions */
+
+bool sdfuse_graph_compile(sdfuse_graph *graph, const sdfuse_compile_request *request,
+                          sdfuse_function **function);
+void sdfuse_function_free(sdfuse_function *function);
+size_t sdfuse_function_num_inputs(const sdfuse_function *function);
+size_t sdfuse_function_num_results(const sdfuse_function *function);
+bool sdfuse_function_input(const sdfuse_function *function, size_t index, sdfuse_tensor_info *info);
+bool sdfuse_function_result(const sdfuse_function *function, size_t index,
+                            sdfuse_tensor_info *info);
+bool sdfuse_function_call(const sdfuse_function *function, const sdfuse_view *inputs,
+                          size_t num_inputs, sdfuse_arrays **results);
+bool sdfuse_function_call_into(const sdfuse_function *function, const sdfuse_view *inputs,
+                               size_t num_inputs, const sdfuse_view *outputs, size_t num_outputs);
+/* Lists the kernels, and times them if `inputs` is not null. The text stays valid until this
+ * thread's next call of this function. */
+bool sdfuse_function_explain(const sdfuse_function *function, const sdfuse_view *inputs,
+                             size_t num_inputs, const char **text);
+
+/* Single ops */
+
+bool sdfuse_exec_op(const char *name, const sdfuse_view *inputs, size_t num_inputs,
+                    const sdfuse_arguments *arguments, sdfuse_arrays **results);
+bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t num_inputs,
+                         const sdfuse_arguments *arguments, const sdfuse_view *outputs,
+                         size_t num_outputs);
+
+/* Training */
+
+bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,
+                          const sdfuse_training_options *options, sdfuse_trainer **trainer);
+void sdfuse_trainer_free(sdfuse_trainer *trainer);
+size_t sdfuse_trainer_num_inputs(const sdfuse_trainer *trainer);
+bool sdfuse_trainer_input(const sdfuse_trainer *trainer, size_t index, sdfuse_tensor_info *info);
+/* `loss` gets a list of one array. */
+bool sdfuse_trainer_step(sdfuse_trainer *trainer, const sdfuse_view *inputs, size_t num_inputs,
+                         sdfuse_arrays **loss);
+
+/* Arrays */
+
+size_t sdfuse_arrays_count(const sdfuse_arrays *arrays);
+/* The view is dense, and valid until the list is freed. */
+bool sdfuse_arrays_at(sdfuse_arrays *arrays, size_t index, sdfuse_view *view);
+void sdfuse_arrays_free(sdfuse_arrays *arrays);
+
+/* NOLINTEND(modernize-use-using, readability-identifier-naming) */
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

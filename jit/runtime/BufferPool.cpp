@@ -1,0 +1,121 @@
+#include "jit/runtime/BufferPool.h"
+
+#include "jit/runtime/ForkSafeMutex.h"
+#include "lowering/cpu/Abi.h"
+
+#include "llvm/Support/MathExtras.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace sdfuse::runtime {
+namespace {
+
+/// Below this, malloc keeps freed memory by itself.
+constexpr size_t smallestPooled = size_t{32} << 10;
+constexpr size_t hugePage = size_t{2} << 20;
+constexpr size_t maxIdleBlocks = 256;
+
+/// Four classes for each power of two, so that at most a fifth of a block is unused.
+size_t sizeClass(size_t bytes) {
+  size_t rounded = llvm::alignTo(bytes, std::bit_floor(bytes) / 4);
+  return rounded < hugePage ? rounded : llvm::alignTo(rounded, hugePage);
+}
+
+void *mapHugePages(size_t bytes) {
+  void *mapped =
+      mmap(nullptr, bytes + hugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED)
+    return nullptr;
+  size_t lead = -reinterpret_cast<uintptr_t>(mapped) % hugePage;
+  std::byte *aligned = static_cast<std::byte *>(mapped) + lead;
+  if (lead > 0)
+    munmap(mapped, lead);
+  munmap(aligned + bytes, hugePage - lead);
+  madvise(aligned, bytes, MADV_HUGEPAGE);
+  return aligned;
+}
+
+void *allocateFresh(size_t bytes) {
+  return bytes >= hugePage ? mapHugePages(bytes) : std::aligned_alloc(abi::alignment, bytes);
+}
+
+/// The idle blocks, oldest first.
+class Pool {
+public:
+  void *take(size_t bytes) {
+    std::lock_guard lock(forkSafeMutex<Pool>());
+    // The newest is the likeliest to be in cache.
+    for (size_t index = count; index-- > 0;)
+      if (blocks[index].bytes == bytes)
+        return remove(index).memory;
+    return nullptr;
+  }
+
+  void keep(void *memory, size_t bytes) {
+    if (bytes > maxIdleBytes)
+      return Block{memory, bytes}.free();
+    std::lock_guard lock(forkSafeMutex<Pool>());
+    while (count == maxIdleBlocks || idleBytes + bytes > maxIdleBytes)
+      remove(0).free();
+    blocks[count++] = {memory, bytes};
+    idleBytes += bytes;
+  }
+
+private:
+  struct Block {
+    void *memory;
+    size_t bytes;
+
+    void free() const {
+      if (bytes >= hugePage)
+        munmap(memory, bytes);
+      else
+        std::free(memory);
+    }
+  };
+
+  Block remove(size_t index) {
+    Block block = blocks[index];
+    std::copy(blocks.begin() + index + 1, blocks.begin() + count, blocks.begin() + index);
+    --count;
+    idleBytes -= block.bytes;
+    return block;
+  }
+
+  /// An eighth of the machine's memory, and at most 1 GiB.
+  const size_t maxIdleBytes =
+      std::min(sysconf(_SC_PHYS_PAGES) / 8 * sysconf(_SC_PAGESIZE), 1L << 30);
+  std::array<Block, maxIdleBlocks> blocks{};
+  size_t count = 0;
+  size_t idleBytes = 0;
+};
+
+/// Has no destructor, so arrays may be released while the process exits.
+Pool &pool() {
+  static Pool instance;
+  return instance;
+}
+
+} // namespace
+
+void *allocate(size_t bytes) noexcept {
+  if (bytes < smallestPooled)
+    return allocateFresh(llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment));
+  bytes = sizeClass(bytes);
+  void *idle = pool().take(bytes);
+  return idle ? idle : allocateFresh(bytes);
+}
+
+void release(void *memory, size_t bytes) noexcept {
+  if (bytes < smallestPooled)
+    std::free(memory);
+  else
+    pool().keep(memory, sizeClass(bytes));
+}
+
+} // namespace sdfuse::runtime

@@ -1,0 +1,2 @@
+add_subdirectory(bench)
+add_subdirectory(unit)

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+# sdfuse_unit_test(<name> <sources>...)
+function(sdfuse_unit_test name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE sdfuse::sdfuse GTest::gmock_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT SDFUSE_VERIFY=1)
+endfunction()
+
+sdfuse_unit_test(api-tests
+  api/ArrayTest.cpp
+  api/ExecTest.cpp
+  api/FunctionTest.cpp
+  api/GraphTest.cpp
+  api/TrainerTest.cpp)
+
+sdfuse_unit_test(runtime-tests runtime/RuntimeTest.cpp)
+target_link_libraries(runtime-tests PRIVATE sdfuse_runtime)
+
+add_executable(c-api-test api/c_api_test.c)
+set_target_properties(c-api-test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(c-api-test PRIVATE sdfuse::sdfuse)
+add_test(NAME c-api-test COMMAND c-api-test)

@@ -1,0 +1,24 @@
+# Prefers the compiler, the linker and the cache that tools/setup installs. CC and CXX still win.
+
+find_program(SDFUSE_CLANG clang-22)
+find_program(SDFUSE_CLANGXX clang++-22)
+if(SDFUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT DEFINED ENV{CC})
+  set(CMAKE_C_COMPILER ${SDFUSE_CLANG} CACHE FILEPATH "")
+  set(CMAKE_CXX_COMPILER ${SDFUSE_CLANGXX} CACHE FILEPATH "")
+  find_program(SDFUSE_LLD ld.lld-22)
+  if(SDFUSE_LLD)
+    foreach(kind EXE SHARED MODULE)
+      set(CMAKE_${kind}_LINKER_FLAGS_INIT -fuse-ld=lld-22)
+    endforeach()
+  endif()
+endif()
+
+# With relative paths in its keys, every clone and every build directory shares the cache's entries.
+find_program(SDFUSE_CCACHE ccache)
+if(SDFUSE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SDFUSE_CCACHE})
+endif()
+
+# The compiler's own code gains nothing from -O3, and takes longer to build with it.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")
