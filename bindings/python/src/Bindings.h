@@ -1,0 +1,20 @@
+// The parts of the module sdfuse._core. Its stub, _core.pyi, documents them.
+
+#pragma once
+
+#include "Arrays.h"
+
+#include "sdfuse/Value.h"
+
+namespace sdfuse::python {
+
+/// `Function`, `Trainer` and `exec_op`. `errorType` is the Python class of `Error`.
+void bindCalls(nb::module_ &module, nb::handle errorType);
+void bindGraph(nb::module_ &module);
+
+/// A Python object whose call takes the shortest path.
+nb::object wrap(Function function);
+
+Arguments toArguments(nb::handle iargs, nb::handle targs, nb::handle bargs, nb::handle dargs);
+
+} // namespace sdfuse::python

@@ -1,0 +1,181 @@
+#include "Bindings.h"
+
+#include "sdfuse/Graph.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+namespace sdfuse::python {
+namespace {
+
+/// Python objects as operands, with the arrays that those refer to.
+class OperandList {
+public:
+  explicit OperandList(const nb::tuple &given) : objects(given), views(given.size()) {
+    for (nb::handle object : objects)
+      if (Value value; nb::try_cast(object, value) && isFloat(value.dtype()))
+        conversion.floats = value.dtype();
+    for (nb::handle object : objects)
+      operands.push_back(convert(object));
+  }
+
+  Operands operands;
+
+private:
+  Operand convert(nb::handle object) {
+    if (object.is_none())
+      return {};
+    if (nb::isinstance<Value>(object))
+      return nb::cast<Value>(object);
+    if (nb::isinstance<nb::str>(object))
+      return nb::cast<std::string>(object);
+    if (int64_t integer = 0;
+        nb::isinstance(object, numbers.attr("Integral")) && nb::try_cast(nb::int_(object), integer))
+      return integer;
+    if (nb::isinstance(object, numbers.attr("Real")))
+      return nb::cast<double>(nb::float_(object));
+    return views.add(object, conversion);
+  }
+
+  nb::module_ numbers = nb::module_::import_("numbers");
+  nb::tuple objects;
+  Conversion conversion;
+  Views views;
+};
+
+/// For the methods that take only values and names, which refer to no Python object.
+Operands valuesOf(nb::handle list) { return OperandList(nb::tuple(list)).operands; }
+Operand valueOf(nb::handle object) { return valuesOf(nb::make_tuple(object)).front(); }
+
+/// Other threads run meanwhile: the graph may be busy, or the work long.
+auto withoutGil(auto action) {
+  nb::gil_scoped_release release;
+  return action();
+}
+
+nb::tuple toTuple(const Shape &shape) { return nb::tuple(nb::cast(shape)); }
+
+std::string describe(const char *kind, const TensorInfo &info) {
+  return "<" + std::string(kind) + " " + nb::repr(nb::cast(info.name)).c_str() + ": " +
+         toString(info.dtype) + toString(info.shape) + ">";
+}
+
+void bindOperators(nb::class_<Value> &value) {
+  struct Operator {
+    const char *method, *reflected, *op;
+  };
+  for (Operator each : {Operator{"__add__", "__radd__", "add"},
+                        {"__sub__", "__rsub__", "subtract"},
+                        {"__mul__", "__rmul__", "multiply"},
+                        {"__truediv__", "__rtruediv__", "divide"},
+                        {"__pow__", "__rpow__", "Pow"},
+                        {"__matmul__", "__rmatmul__", "matmul"},
+                        {"__lt__", "__gt__", "less"},
+                        {"__le__", "__ge__", "less_equal"}}) {
+    auto apply = [op = each.op](nb::handle x, nb::handle y) {
+      return applyOp(op, OperandList(nb::make_tuple(x, y)).operands);
+    };
+    value.def(each.method, apply);
+    value.def(each.reflected, [apply](nb::handle self, nb::handle x) { return apply(x, self); });
+  }
+  value.def("__neg__", [](const Value &x) { return -x; });
+  value.def("__abs__", [](const Value &x) { return applyOp("abs", {x}); });
+  value.def("__bool__", [](const Value &x) -> bool {
+    throw Error("the value '" + x.name() + "' has no truth until it is computed");
+  });
+  // Makes `array + value` call our method, instead of NumPy's for each element.
+  value.attr("__array_ufunc__") = nb::none();
+}
+
+void bindValue(nb::module_ &module) {
+  nb::class_<Value> value(module, "Value", "A tensor in a graph.");
+  value.def_prop_ro("name", &Value::name)
+      .def_prop_ro("dtype", [](const Value &self) { return toNumpyDType(self.dtype()); })
+      .def_prop_ro("shape", [](const Value &self) { return toTuple(self.shape()); })
+      .def("rename", &Value::rename)
+      .def("__repr__", [](const Value &self) {
+        return describe("Value", {self.name(), self.dtype(), self.shape()});
+      });
+  bindOperators(value);
+
+  nb::class_<TensorInfo>(module, "TensorInfo", "The name, dtype and shape of an input or a result.")
+      .def_ro("name", &TensorInfo::name)
+      .def_prop_ro("dtype", [](const TensorInfo &self) { return toNumpyDType(self.dtype); })
+      .def_prop_ro("shape", [](const TensorInfo &self) { return toTuple(self.shape); })
+      .def("__repr__", [](const TensorInfo &self) { return describe("TensorInfo", self); });
+}
+
+template <Value (Graph::*Add)(std::string_view, ArrayView) const>
+Value addArray(const Graph &graph, std::string_view name, nb::handle array) {
+  return (graph.*Add)(name, Views(1).add(array));
+}
+
+void assign(const Graph &graph, nb::handle variable, nb::handle contents) {
+  Operand target = valueOf(variable);
+  const auto *name = std::get_if<std::string>(&target.content);
+  const auto *value = std::get_if<Value>(&target.content);
+  Conversion conversion;
+  if (name || value)
+    conversion.required = (name ? graph[*name] : *value).dtype();
+  Views views(1);
+  ArrayView view = views.add(contents, conversion);
+  withoutGil([&] { graph.assign(target, view); });
+}
+
+Trainer trainer(const Graph &graph, nb::handle loss, const Updater &updater, nb::handle variables,
+                double clipValue, double clipNorm, double clipGlobalNorm, double l1, double l2,
+                double weightDecay, const CompileOptions &compile) {
+  TrainingOptions options{valuesOf(variables), clipValue, clipNorm, clipGlobalNorm, l1, l2,
+                          weightDecay,         compile};
+  return withoutGil([&, of = valueOf(loss)] { return graph.trainer(of, updater, options); });
+}
+
+} // namespace
+
+void bindGraph(nb::module_ &module) {
+  bindValue(module);
+  nb::class_<CompileOptions>(module, "CompileOptions").def(nb::init<std::string, int, bool>());
+  module.def("stage_names", stageNames, "The stages that Graph.lower can show, in order.");
+
+  nb::class_<Graph>(module, "Graph")
+      .def(nb::init<>())
+      .def("placeholder",
+           [](const Graph &self, std::string_view name, nb::handle dtype, const Shape &shape) {
+             return self.placeholder(name, toDType(dtype), shape);
+           })
+      .def("var", addArray<&Graph::var>)
+      .def("constant", addArray<&Graph::constant>)
+      .def("find", &Graph::operator[])
+      .def("variables", &Graph::variables)
+      .def("value",
+           [](const Graph &self, nb::handle variable) {
+             return toNumpy(withoutGil([&, of = valueOf(variable)] { return self.value(of); }));
+           })
+      .def("assign", assign)
+      .def("op",
+           [](const Graph &self, std::string_view name, nb::handle inputs, nb::handle iargs,
+              nb::handle targs, nb::handle bargs, nb::handle dargs) {
+             return self.op(name, OperandList(nb::tuple(inputs)).operands,
+                            toArguments(iargs, targs, bargs, dargs));
+           })
+      .def("grad", [](const Graph &self, nb::handle of,
+                      nb::handle wrt) { return self.grad(valueOf(of), valuesOf(wrt)); })
+      .def("compile",
+           [](const Graph &self, nb::handle outputs, nb::handle gradients,
+              const CompileOptions &options) {
+             return wrap(withoutGil([&, of = valuesOf(outputs), wrt = valuesOf(gradients)] {
+               return self.compile(of, wrt, options);
+             }));
+           })
+      .def("lower",
+           [](const Graph &self, nb::handle outputs, nb::handle gradients, std::string_view stage,
+              const CompileOptions &options) {
+             return withoutGil([&, of = valuesOf(outputs), wrt = valuesOf(gradients)] {
+               return self.lower(of, wrt, stage, options);
+             });
+           })
+      .def("trainer", trainer);
+}
+
+} // namespace sdfuse::python
