@@ -1,0 +1,1 @@
+"""The race: sdfuse against PyTorch, JAX and ONNX Runtime, each in a process of its own."""

@@ -1,0 +1,101 @@
+"""Runs each engine in a process of its own, since idle thread pools spin."""
+
+import importlib
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cases import Case, Kind
+
+BUILDERS = {
+    "sdfuse": ("on_sdfuse", "build"),
+    "torch.compile": ("on_torch", "build_compiled"),
+    "eager": ("on_torch", "build_eager"),
+    "jax": ("on_jax", "build"),
+    "ort": ("on_onnx_runtime", "build"),
+    "float64": ("on_torch", "build_reference"),
+}
+"""For each engine, the module and the function that turn a case into a call."""
+
+PEERS_MALLOC = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 30),
+    "MALLOC_ARENA_MAX": "1",
+}
+"""Keeps the peers' large results from faulting in fresh pages."""
+
+WARM_UP_SECONDS = 0.1
+"""Lets the threads of the engine before fall asleep, and this one's caches fill."""
+
+SAMPLE_SECONDS = 2e-4
+"""Shorter calls are timed in batches of this length, which hides the clock's own cost."""
+
+
+@dataclass
+class FirstCall:
+    results: list[NDArray[Any]]
+    seconds: float
+    """To build, compile and run."""
+
+
+_call: Callable[[], Any]
+"""In an engine's process: the case that it has loaded."""
+
+
+def _load(engine: str, case: Case) -> FirstCall:
+    global _call
+    module, function = BUILDERS[engine]
+    build = getattr(importlib.import_module(f".{module}", __package__), function)
+    start = time.perf_counter()
+    _call = build(case)
+    results = _call()
+    seconds = time.perf_counter() - start
+    if case.kind is Kind.TRAINING:
+        # The second loss shows whether the first step was right.
+        results = results, _call()
+    listed = results if isinstance(results, tuple | list) else [results]
+    return FirstCall([np.asarray(result) for result in listed], seconds)
+
+
+def _samples(seconds: float, calls: int) -> list[float]:
+    call, samples = _call, list[float]()
+    deadline = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline or len(samples) < 3:
+        for _ in repeat(None, calls):
+            call()
+        samples.append((time.perf_counter() - start) / calls)
+    return samples
+
+
+def _time_round(seconds: float) -> float:
+    estimate = min(_samples(WARM_UP_SECONDS, 1))
+    return statistics.median(_samples(seconds, max(1, round(SAMPLE_SECONDS / estimate))))
+
+
+class Engine:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        # The first task starts the process.
+        with mock.patch.dict(os.environ, {} if name == "sdfuse" else PEERS_MALLOC):
+            self._process.submit(os.getpid).result()
+
+    def takes_part(self, case: Case) -> bool:
+        return self.name != "ort" or case.kind is Kind.INFERENCE
+
+    def load(self, case: Case) -> FirstCall:
+        return self._process.submit(_load, self.name, case).result()
+
+    def time_round(self, seconds: float) -> float:
+        """The median time of a call of the loaded case."""
+        return self._process.submit(_time_round, seconds).result()

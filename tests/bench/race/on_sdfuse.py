@@ -1,0 +1,92 @@
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import sdfuse
+from sdfuse import Value
+
+from .cases import Case, Kind
+from .layers import BETA1, BETA2, EPSILON, RATE, Layers
+
+
+class SdfuseLayers(Layers):
+    def __init__(self, graph: sdfuse.Graph) -> None:
+        self.g = graph
+
+    def log_poisson(self, p: Value, w: Value, y: Value) -> Value:
+        return self.g.loss.log_poisson(y, p, w)
+
+    def hinge(self, p: Value, w: Value, y: Value) -> Value:
+        return self.g.loss.hinge_loss(y, p, w)
+
+    def cosine(self, p: Value, w: Value, y: Value) -> Value:
+        return self.g.loss.cosine_distance(y, p, w, axis=1)
+
+    def softmax_xent(self, logits: Value, labels: Value) -> Value:
+        return self.g.mean(self.g.loss.sparse_softmax_cross_entropy(logits, labels))
+
+    def mean_square(self, x: Value) -> Value:
+        return self.g.mean(x * x)
+
+    def sums_and_squares(self, x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
+        _, sums, squares = self.g.math.sufficient_statistics(x, axes)
+        return sums, squares
+
+    def linear(self, x: Value, w: Value, b: Value) -> Value:
+        return self.g.nn.linear(x, w, b)
+
+    def relu_layer(self, x: Value, w: Value, b: Value) -> Value:
+        return self.g.nn.relu_layer(x, w, b)
+
+    def gelu(self, x: Value) -> Value:
+        return self.g.nn.gelu_erf(x)
+
+    def layer_norm(self, x: Value, gain: Value, bias: Value) -> Value:
+        return self.g.nn.layer_norm_eps(x, gain, bias)
+
+    def attention(self, q: Value, k: Value, v: Value, causal: bool) -> Value:
+        time, features = q.shape[2:]
+        scores = self.g.mmul(q, k, transpose_b=True) * float(features**-0.5)
+        if causal:
+            scores = scores + np.triu(np.full((time, time), -np.inf, np.float32), 1)
+        return self.g.nn.softmax(scores) @ v
+
+    def conv_relu(self, x: Value, w: Value, b: Value) -> Value:
+        return self.g.nn.relu(self.g.cnn.conv2d(x, w, b, nhwc=True))
+
+    def max_pool(self, x: Value) -> Value:
+        return self.g.cnn.max_pooling2d(x, 2, 2, 2, 2, nhwc=True)
+
+    def embed(self, table: Value, indices: Value) -> Value:
+        return self.g.gather(table, indices)
+
+    def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        return self.g.reshape(x, shape)
+
+    def permute(self, x: Value, order: Sequence[int]) -> Value:
+        return self.g.permute(x, order)
+
+    def adam(self, g: Value, v: Value, m: Value, t: int) -> tuple[Value, Value, Value]:
+        update, v, m = self.g.op("adam_updater", [g, v, m], [t - 1], [RATE, BETA1, BETA2, EPSILON])
+        return update, v, m
+
+
+def build(case: Case) -> Callable[[], Any]:
+    g = sdfuse.Graph()
+    passed = case.inputs | (case.parameters if case.kind is Kind.GRADIENT else {})
+    store = g.var if case.kind is Kind.TRAINING else g.constant
+    values = {
+        name: g.placeholder(name, array.dtype, array.shape)
+        if name in passed
+        else store(name, array)
+        for name, array in (case.inputs | case.parameters).items()
+    }
+    results = case.model(SdfuseLayers(g), **values)
+    if case.kind is Kind.TRAINING:
+        return partial(
+            g.trainer(results, sdfuse.Adam(RATE, BETA1, BETA2, EPSILON)).step, *passed.values()
+        )
+    gradients = list(case.parameters) if case.kind is Kind.GRADIENT else []
+    return partial(g.compile(results, gradients), *passed.values())
