@@ -1,0 +1,45 @@
+# What the scripts of this directory share. Each sources this, and then runs at the project's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sdfuse-dev
+venv=$cache/venv
+
+install_system_packages() {
+  local packages=(
+    ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist git libbenchmark-dev
+    libgmock-dev libgtest-dev libmlir-22-dev libpthreadpool-dev libzstd-dev lld-22 llvm-22-dev
+    llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv zlib1g-dev
+  )
+  local installed
+  installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null |
+    grep -cx installed || true)
+  ((installed < ${#packages[@]})) || return 0
+
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --no-install-recommends "${packages[@]}"
+}
+
+# Puts the tools of pyproject.toml's `dev` group on the PATH.
+enter_python_environment() {
+  if ! cmp --silent pyproject.toml "$venv/pyproject.toml"; then
+    [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet 'pip>=25.1'
+    "$venv/bin/pip" install --group dev
+    cp pyproject.toml "$venv/"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# build [TARGET...]: sets up the machine, and builds with the Python package in build/python.
+build() {
+  install_system_packages
+  enter_python_environment
+  cmake -S . -B build -G Ninja -DSDFUSE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
+    --log-level=WARNING >&2
+  cmake --build build --parallel "$(nproc)" --target "${@:-all}" >&2
+}
