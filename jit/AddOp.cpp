@@ -17,7 +17,10 @@ namespace {
 constexpr int64_t maxStaticElements = int64_t{1} << 16;
 
 /// A surplus input counts as data until the generic form refuses it.
-sd::Role roleAt(const sd::OpInfo &op, size_t index, size_t count) {
+sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
+  if (index + 1 == count && !arguments.bargs.empty() && arguments.bargs[0] &&
+      !op.arguments.empty() && op.arguments.back().name == "axis_is_input")
+    return sd::Role::Static;
   bool isVariadic = llvm::any_of(
       op.operands, [](const sd::OperandInfo &each) { return each.arity == sd::Arity::Variadic; });
   return isVariadic || count <= op.operands.size() ? op.operandAt(index, count).role
@@ -29,7 +32,7 @@ class InputResolver {
 public:
   InputResolver(GraphState &graph, const sd::OpInfo &op) : graph(graph), op(op) {}
 
-  llvm::SmallVector<mlir::Value> resolve(const Operands &inputs) {
+  llvm::SmallVector<mlir::Value> resolve(const Operands &inputs, const Arguments &arguments) {
     llvm::SmallVector<mlir::Value> values(inputs.size());
     // Numbers come last, since they take their dtype from the others.
     for (bool numbers : {false, true}) {
@@ -37,7 +40,7 @@ public:
         if (isNumber(input) != numbers)
           continue;
         try {
-          values[index] = resolve(input, roleAt(op, index, inputs.size()));
+          values[index] = resolve(input, roleAt(op, arguments, index, inputs.size()));
         } catch (const Error &error) {
           fail("{0}: input {1}: {2}", op.name, index, error.what());
         }
@@ -144,8 +147,8 @@ const sd::OpInfo &opNamed(std::string_view name) {
   return *op;
 }
 
-bool isStaticInput(const sd::OpInfo &op, size_t index, size_t count) {
-  return roleAt(op, index, count) == sd::Role::Static;
+bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
+  return roleAt(op, arguments, index, count) == sd::Role::Static;
 }
 
 std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
@@ -157,7 +160,7 @@ std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operand
 
   std::vector<NodeId> results;
   graph.atomically([&] {
-    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs);
+    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
     if (isRandom(op))
       supplyStep(graph, op, values);
     Diagnostics diagnostics(graph.context());

@@ -14,7 +14,7 @@ struct OpInfo;
 const sd::OpInfo &opNamed(std::string_view name);
 
 /// Whether the compiler needs the elements of input `index` of `count`.
-bool isStaticInput(const sd::OpInfo &op, size_t index, size_t count);
+bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count);
 
 std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
                           const Arguments &arguments);

@@ -83,7 +83,7 @@ public:
   Extents extents;
 
 private:
-  bool isStatic(size_t index) const { return isStaticInput(op, index, inputs.size()); }
+  bool isStatic(size_t index) const { return isStaticInput(op, arguments, index, inputs.size()); }
 
   const sd::OpInfo &op;
   std::span<const ArrayView> inputs;

@@ -15,6 +15,8 @@ sdfuse_unit_test(api-tests
   api/GraphTest.cpp
   api/TrainerTest.cpp)
 
+sdfuse_unit_test(math-tests MathTest.cpp)
+
 sdfuse_unit_test(runtime-tests runtime/RuntimeTest.cpp)
 target_link_libraries(runtime-tests PRIVATE sdfuse_runtime)
 

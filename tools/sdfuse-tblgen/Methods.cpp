@@ -8,14 +8,18 @@ using namespace llvm;
 
 namespace sdfuse::tblgen {
 
+StringRef defaultOf(const Operand &operand) {
+  return operand.role == "Scalar" ? operand.fallback : "";
+}
+
 static Slot slotOf(const Operand &operand) {
   Slot slot{operand.name, Type::Tensor, "inputs"};
   if (operand.arity == "Variadic")
     slot.type = Type::Tensors;
   else if (operand.role == "Static" && operand.arity == "One")
     slot.type = Type::IntsInput;
-  if (operand.arity == "Optional" || operand.role == "Weights" || !operand.fallback.empty())
-    slot.fallback = operand.fallback;
+  if (operand.arity == "Optional" || operand.role == "Weights" || !defaultOf(operand).empty())
+    slot.fallback = defaultOf(operand);
   return slot;
 }
 

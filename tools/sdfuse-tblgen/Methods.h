@@ -4,8 +4,6 @@
 
 #include "Records.h"
 
-#include "llvm/ADT/MapVector.h"
-
 #include <map>
 #include <string>
 
@@ -46,6 +44,9 @@ struct Method {
   /// In the generic form's order.
   std::vector<Slot> slots;
 };
+
+/// The number that stands in for an operand that is left out, if any does.
+llvm::StringRef defaultOf(const Operand &operand);
 
 /// Nothing for an op that has only the generic form.
 std::optional<Method> methodOf(const Op &op);

@@ -2,6 +2,7 @@
 
 #include "Methods.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/TableGen/TableGenBackend.h"
@@ -23,7 +24,7 @@ under the name beside them.
 
 static std::string describe(const Operand &operand) {
   std::string text = operand.name.str() + (operand.arity == "Variadic" ? "..." : "");
-  if (!operand.fallback.empty())
+  if (!defaultOf(operand).empty())
     text += " = " + operand.fallback.str();
   if (operand.arity == "Optional" || operand.role == "Weights")
     text = "[" + text + "]";

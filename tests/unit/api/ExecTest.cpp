@@ -29,6 +29,7 @@ TEST(Exec, TellsArgumentsAndStaticInputsApart) {
   auto axes = [](int32_t axis) { return Array::from<int32_t>({1}, {axis}); };
   EXPECT_THAT(execOp("sufficient_statistics", {x, axes(0)})[1], holds({2, 4}));
   EXPECT_THAT(execOp("sufficient_statistics", {x, axes(1)})[1], holds({1, 5}));
+  EXPECT_THAT(execOp("concat", {x, x, axes(1)}, {.bargs = {true}})[0].shape(), ElementsAre(2, 4));
   EXPECT_THAT(execOp("relu", {x}, {.targs = {1}})[0], holds({1, 1, 2, 3}));
   EXPECT_THAT(execOp("relu", {x}, {.targs = {2}})[0], holds({2, 2, 2, 3}));
 }
