@@ -70,7 +70,9 @@ std::vector<NodeId> GraphState::find(const Operands &operands) const {
 }
 
 mlir::ImplicitLocOpBuilder GraphState::builder() {
-  return mlir::ImplicitLocOpBuilder::atBlockEnd(mlir::UnknownLoc::get(context()), &block);
+  mlir::ImplicitLocOpBuilder appender(mlir::UnknownLoc::get(context()), context());
+  appender.setInsertionPointToEnd(&block);
+  return appender;
 }
 
 mlir::Value GraphState::addArgument(mlir::Type type) {
