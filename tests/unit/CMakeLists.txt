@@ -24,3 +24,5 @@ add_executable(c-api-test api/c_api_test.c)
 set_target_properties(c-api-test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(c-api-test PRIVATE sdfuse::sdfuse)
 add_test(NAME c-api-test COMMAND c-api-test)
+
+add_subdirectory(ops)

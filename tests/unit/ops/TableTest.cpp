@@ -1,0 +1,120 @@
+// What every row of the op table is tested for.
+
+#include "Expectations.h"
+#include "Trials.h"
+
+#include <cmath>
+#include <set>
+
+namespace sdfuse::test {
+namespace {
+
+bool isTaken(Takes takes, DType dtype) {
+  return isFloat(dtype) || takes == Takes::Anything ||
+         (takes == Takes::Numbers && dtype != DType::Bool);
+}
+
+class Op : public testing::TestWithParam<size_t> {
+protected:
+  static const Row &row() { return opTable()[GetParam()]; }
+  static const Case &firstCase() { return row().cases.front(); }
+
+  static Trials compiled(std::span<const Case> cases, const test::Setup &setup,
+                         const CompileOptions &options = {}) {
+    Trials trials(row());
+    for (const Case &call : cases)
+      trials.add(call, setup);
+    trials.compile(options);
+    return trials;
+  }
+
+  /// The error from adding the call to a graph.
+  static std::string errorOf(const Case &call, DType dtype) {
+    Graph graph;
+    std::vector<Value> inputs = declareInputs(graph, call, {dtype}, "");
+    return errorFrom([&] { graph.op(row().op, inputs, call.arguments); });
+  }
+};
+
+TEST_P(Op, StaticShapes) {
+  Trials trials = compiled(row().cases, {DType::Float32});
+  trials.check();
+  for (double special : {std::nan(""), HUGE_VAL, -HUGE_VAL}) {
+    SCOPED_TRACE("with an element of " + std::to_string(special));
+    trials.check(usualSizes, special);
+  }
+}
+
+TEST_P(Op, DynamicShapes) {
+  Trials trials = compiled(row().cases, {.dtype = DType::Float64, .sizes = std::nullopt});
+  // Either side of the vector widths 4, 8 and 16.
+  for (Sizes sizes : {usualSizes,
+                      {0, 4},
+                      {4, 0},
+                      {1, 1},
+                      {7, 3},
+                      {4, 7},
+                      {8, 8},
+                      {1, 9},
+                      {9, 15},
+                      {3, 16},
+                      {17, 17}})
+    trials.check(sizes);
+}
+
+TEST_P(Op, EmptyUnitAndLongExtents) {
+  Trials trials(row());
+  for (Sizes sizes : {Sizes{0, 4}, {4, 0}, {1, 1}, {19, 67}})
+    trials.add(firstCase(), {.sizes = sizes});
+  trials.compile();
+  trials.check();
+}
+
+TEST_P(Op, DTypes) {
+  Trials trials(row());
+  for (DType dtype : allDTypes) {
+    if (!isTaken(row().takes, dtype))
+      EXPECT_NE(errorOf(firstCase(), dtype).find(" is " + toString(dtype) + ", expected a"),
+                std::string::npos)
+          << toString(dtype);
+    else if (dtype != DType::Float32 && dtype != DType::Float64)
+      trials.add(firstCase(), {dtype, Derivative::None, Sizes{3, 9}});
+  }
+  trials.compile();
+  trials.check();
+}
+
+TEST_P(Op, Unfused) { compiled({&firstCase(), 1}, {}, {.fuse = false}).check(); }
+
+TEST_P(Op, SecondDerivativesAndBpOp) {
+  Trials trials(row());
+  trials.add(firstCase(), {DType::Float64, Derivative::Second});
+  if (!row().backwardOp.empty())
+    trials.add(firstCase(), {DType::Float64, Derivative::BackwardOp});
+  trials.compile();
+  trials.check();
+}
+
+TEST_P(Op, Refusals) {
+  for (const Refusal &refusal : row().refusals)
+    EXPECT_EQ(errorOf(refusal.call, DType::Float32), row().op + ": " + refusal.message);
+  EXPECT_EQ(errorOf({}, DType::Float32).rfind(row().op + ": ", 0), 0U) << "with no inputs";
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, Op, testing::Range<size_t>(0, opTable().size()),
+                         [](const auto &info) { return opTable()[info.param].op; });
+
+TEST(Table, HasOneRowForEachOp) {
+  std::multiset<std::string> covered;
+  for (const Row &row : opTable()) {
+    covered.insert(row.op);
+    if (!row.backwardOp.empty())
+      covered.insert(row.backwardOp);
+  }
+  for (const std::string &name : opNames())
+    EXPECT_EQ(covered.erase(name), 1U) << name;
+  EXPECT_EQ(covered, std::multiset<std::string>());
+}
+
+} // namespace
+} // namespace sdfuse::test
