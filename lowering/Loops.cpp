@@ -8,6 +8,13 @@ LoopList Access::longLoops() const {
   return llvm::filter_to_vector<4>(loops, [](int64_t loop) { return loop != noLoop; });
 }
 
+double typicalVolume(ArrayRef<Extent> shape) {
+  double volume = 1;
+  for (Extent extent : shape)
+    volume *= static_cast<double>(extent.sizeOr(typicalExtent));
+  return volume;
+}
+
 bool isFree(Operation *op) {
   if (auto constant = dyn_cast_if_present<ConstantOp>(op))
     return constant.getValue().isSplat();

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dialect/Primitives.h"
+#include "lowering/Heuristics.h"
 
 namespace sdfuse::sd {
 
@@ -20,6 +21,8 @@ struct Access {
   /// Without the axes of extent 1.
   LoopList longLoops() const;
 };
+
+double typicalVolume(llvm::ArrayRef<Extent> shape);
 
 /// Whether `op` costs nothing: it is copied into each fusion that needs it.
 bool isFree(mlir::Operation *op);

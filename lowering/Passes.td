@@ -114,8 +114,8 @@ def ExpandMathPass : SD_FunctionPass<"sd-expand-math"> {
 
         math.exp %x  ->  a range reduction, a polynomial and a scaling
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
-                           "::mlir::vector::VectorDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
 }
 
 #endif // SDFUSE_LOWERING_PASSES_TD

@@ -177,6 +177,7 @@ private:
 
   void lower(Operation *op) {
     b.setLoc(op->getLoc());
+    op->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
     if (auto launch = dyn_cast<LaunchOp>(op)) {
       lower(launch);
     } else if (auto arena = dyn_cast<ArenaOp>(op)) {
@@ -192,7 +193,6 @@ private:
       checks.push_back(check.getMsgAttr());
       returnUnless(check.getArg(), std::ssize(checks));
     } else {
-      op->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
       return;
     }
     op->erase();

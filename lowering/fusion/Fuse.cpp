@@ -10,6 +10,8 @@
 
 #include "mlir/IR/IRMapping.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace sdfuse::sd {
@@ -54,12 +56,16 @@ public:
 
   void run() {
     mergeSoleConsumers();
-    mergeAlongEdges(/*intoContractions=*/false);
-    mergeSiblings();
-    // A row kernel's late stage may fit only now that a sibling has brought in the early one.
-    mergeAlongEdges(/*intoContractions=*/false);
+    Candidates candidates;
+    addEdges(candidates, /*intoContractions=*/false);
+    addSiblings(candidates);
+    tryEach(candidates);
+    // A row kernel's late stage may fit only now that its early one has joined.
+    tryEach(candidates);
     // Last, since a prologue runs more than once where an epilogue would have run once.
-    mergeAlongEdges(/*intoContractions=*/true);
+    candidates.clear();
+    addEdges(candidates, /*intoContractions=*/true);
+    tryEach(candidates);
   }
 
   /// Empty if the groups may merge.
@@ -76,6 +82,22 @@ public:
   }
 
 private:
+  struct Candidate {
+    Operation *first, *second;
+    bool areSiblings;
+  };
+
+  /// By the elements whose trip through memory they save, so that a merge of scalars cannot put a
+  /// kernel between two that are large.
+  using Candidates = std::multimap<double, Candidate, std::greater<>>;
+
+  void tryEach(const Candidates &candidates) {
+    for (auto [first, second, areSiblings] : llvm::make_second_range(candidates))
+      if (!areSiblings ||
+          !(hasContraction(*graph.groupOf(first)) || hasContraction(*graph.groupOf(second))))
+        tryMerge(first, second);
+  }
+
   void tryMerge(Operation *a, Operation *b) {
     Group *first = graph.groupOf(a), *second = graph.groupOf(b);
     if (first && second && first != second && whyNotMerge(*first, *second).empty())
@@ -94,15 +116,17 @@ private:
     }
   }
 
-  void mergeAlongEdges(bool intoContractions) {
+  void addEdges(Candidates &candidates, bool intoContractions) const {
     for (Operation *op : computations)
       if (isa<ContractOp>(op) == intoContractions)
-        for (Value operand : op->getOperands())
-          tryMerge(viewedTensor(operand).getDefiningOp(), op);
+        for (Value tensor : llvm::map_range(op->getOperands(), viewedTensor))
+          if (isComputation(tensor.getDefiningOp()))
+            candidates.insert(
+                {typicalVolume(shapeOf(tensor)), {tensor.getDefiningOp(), op, false}});
   }
 
-  /// Groups that each sweep the whole of one tensor share the sweep.
-  void mergeSiblings() {
+  /// Ops that each sweep the whole of one tensor can share the sweep.
+  void addSiblings(Candidates &candidates) const {
     DenseMap<Value, SmallVector<Operation *>> sweepers;
     for (Operation *op : computations) {
       for (OpOperand &operand : op->getOpOperands()) {
@@ -111,8 +135,7 @@ private:
             product(shapeOf(tensor)) != product(loopShape(op)))
           continue;
         for (Operation *earlier : ArrayRef(sweepers[tensor]).take_back(maxSiblingsTried))
-          if (!hasContraction(*graph.groupOf(op)) && !hasContraction(*graph.groupOf(earlier)))
-            tryMerge(earlier, op);
+          candidates.insert({typicalVolume(shapeOf(tensor)), {earlier, op, true}});
         sweepers[tensor].push_back(op);
       }
     }

@@ -8,21 +8,12 @@ using namespace mlir;
 namespace sdfuse::sd {
 namespace {
 
-/// What a dynamic extent is taken to be where sizes are compared.
-constexpr int64_t typicalExtent = 256;
 /// Beyond this a row no longer stays in a core's cache between stages.
 constexpr int64_t longestFusedRow = 65536;
 /// A product's tile spans this many columns at no loss of speed.
 constexpr int64_t longestRowOfProduct = 128;
 /// With fewer rows of unknown length, the cores would sit idle.
 constexpr int64_t fewestDynamicRows = 8;
-
-double typicalVolume(ArrayRef<Extent> shape) {
-  double volume = 1;
-  for (Extent extent : shape)
-    volume *= static_cast<double>(extent.sizeOr(typicalExtent));
-  return volume;
-}
 
 /// Partitions the members' own loops into the kernel's.
 class LoopUnion {

@@ -1,5 +1,6 @@
 #include "lowering/cpu/tile/ProductPlan.h"
 
+#include "lowering/Heuristics.h"
 #include "lowering/linalg/Buffers.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,8 +12,6 @@ using namespace mlir;
 namespace sdfuse::sd::cpu {
 namespace {
 
-/// What a dynamic extent is taken to be.
-constexpr int64_t typicalExtent = 256;
 /// More rows than this need more address registers than there are.
 constexpr int64_t mostRows = 12;
 /// Two multiply-add units with a latency of four are kept busy by this many accumulators.

@@ -2,14 +2,14 @@
 
 #include "lowering/cpu/tile/Tilings.h"
 
+#include "lowering/Heuristics.h"
+
 using namespace mlir;
 using linalg::LinalgOp;
 
 namespace sdfuse::sd::cpu {
 namespace {
 
-/// What a dynamic extent is taken to be.
-constexpr int64_t typicalExtent = 256;
 /// Long enough that starting a tile costs about 1%, and short enough to balance modest work.
 constexpr double cyclesPerTile = 5000;
 /// A tile takes whole cache lines, and whole unrolled steps, along a contiguous loop.

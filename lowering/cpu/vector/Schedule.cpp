@@ -1,6 +1,7 @@
 #include "lowering/cpu/vector/Schedule.h"
 
 #include "dialect/Structure.h"
+#include "lowering/Heuristics.h"
 #include "lowering/cpu/vector/Lanes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,8 +11,8 @@ using namespace mlir;
 namespace sdfuse::sd::cpu {
 namespace {
 
-/// What a dynamic extent or stride is taken to be.
-constexpr int64_t typicalExtent = 256, typicalStride = 1 << 20;
+/// What a dynamic stride is taken to be.
+constexpr int64_t typicalStride = 1 << 20;
 /// Bounds the code of one `Flat` step, in vectors and in the length of a row.
 constexpr int64_t mostFlatPieces = 16, longestFlatRow = 32;
 
