@@ -147,6 +147,8 @@ const sd::OpInfo &opNamed(std::string_view name) {
   return *op;
 }
 
+bool isUpdater(const sd::OpInfo &op) { return op.name.ends_with("_updater"); }
+
 bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
   return roleAt(op, arguments, index, count) == sd::Role::Static;
 }

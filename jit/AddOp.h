@@ -13,6 +13,8 @@ struct OpInfo;
 /// By name or alias. Refuses an unknown one.
 const sd::OpInfo &opNamed(std::string_view name);
 
+bool isUpdater(const sd::OpInfo &op);
+
 /// Whether the compiler needs the elements of input `index` of `count`.
 bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count);
 

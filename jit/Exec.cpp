@@ -19,8 +19,8 @@ using Extents = llvm::SmallVector<int64_t, 16>;
 /// One op's call, apart from the data that only the compiled code reads.
 class OpCall {
 public:
-  OpCall(std::string_view name, std::span<const ArrayView> inputs, const Arguments &arguments)
-      : op(opNamed(name)), inputs(inputs), arguments(arguments) {
+  OpCall(const sd::OpInfo &op, std::span<const ArrayView> inputs, const Arguments &arguments)
+      : op(op), inputs(inputs), arguments(arguments) {
     for (auto [index, input] : llvm::enumerate(inputs)) {
       if (input.isAbsent() || isStatic(index))
         continue;
@@ -144,8 +144,35 @@ std::shared_ptr<const Program> programFor(const OpCall &call, Caller &caller) {
   return variants.back().program;
 }
 
-void exec(const OpCall &call, Program::Outputs outputs, Caller &caller) {
-  programFor(call, caller)->call(call.passed, outputs, caller);
+/// Makes inputs of an updater's arguments, since its rate and iteration change with every step.
+/// Returns the arguments that are left.
+Arguments passAsInputs(const sd::OpInfo &updater, const Arguments &arguments,
+                       llvm::SmallVectorImpl<ArrayView> &inputs) {
+  llvm::ArrayRef targs(arguments.targs);
+  llvm::ArrayRef iargs(arguments.iargs);
+  while (inputs.size() < updater.operands.size()) {
+    const sd::OperandInfo &next = updater.operands[inputs.size()];
+    if (next.role == sd::Role::Scalar && !targs.empty())
+      inputs.push_back({&targs.consume_front(), DType::Float64});
+    else if (next.name == "iteration" && iargs.size() == 1)
+      inputs.push_back({&iargs.consume_front(), DType::Int64});
+    else
+      break;
+  }
+  return {iargs.vec(), targs.vec(), arguments.bargs, arguments.dargs};
+}
+
+void exec(std::string_view name, std::span<const ArrayView> inputs, const Arguments &arguments,
+          Program::Outputs outputs, Caller &caller) {
+  auto run = [&](const OpCall &call) {
+    programFor(call, caller)->call(call.passed, outputs, caller);
+  };
+  const sd::OpInfo &op = opNamed(name);
+  if (!isUpdater(op))
+    return run({op, inputs, arguments});
+  llvm::SmallVector<ArrayView, 12> extended(inputs.begin(), inputs.end());
+  Arguments rest = passAsInputs(op, arguments, extended);
+  run({op, extended, rest});
 }
 
 } // namespace
@@ -168,7 +195,7 @@ OpDescription describeOp(std::string_view name) {
 
 std::vector<TensorInfo> resultTypes(std::string_view name, const ArrayViews &inputs,
                                     const Arguments &arguments) {
-  OpCall call(name, inputs, arguments);
+  OpCall call(opNamed(name), inputs, arguments);
   auto graph = std::make_shared<GraphState>();
   std::vector<TensorInfo> types;
   for (NodeId id : call.addTo(*graph, call.extents))
@@ -186,12 +213,12 @@ std::vector<Array> execOp(std::string_view name, const ArrayViews &inputs,
 void execOp(std::string_view name, const ArrayViews &inputs, const Arguments &arguments,
             const std::vector<MutableView> &outputs) {
   ArrayCollector unused;
-  exec({name, inputs, arguments}, &outputs, unused);
+  exec(name, inputs, arguments, &outputs, unused);
 }
 
 void execOp(std::string_view name, std::span<const ArrayView> inputs, const Arguments &arguments,
             Caller &caller) {
-  exec({name, inputs, arguments}, nullptr, caller);
+  exec(name, inputs, arguments, nullptr, caller);
 }
 
 } // namespace sdfuse

@@ -46,7 +46,7 @@ public:
       : graph(graph), updater(updater), updaterOp(opNamed(updater.op)), options(options),
         rate(addState("sdfuse/learning_rate", Array::scalar(0.0))),
         iteration(addState("sdfuse/iteration", Array::scalar<int64_t>(0))) {
-    if (!updaterOp.name.ends_with("_updater"))
+    if (!isUpdater(updaterOp))
       fail("trainer: the op '{0}' is no updater", updaterOp.name);
   }
 
@@ -116,7 +116,7 @@ private:
     Operands inputs{gradient};
     llvm::ArrayRef<double> hyperparameters = updater.hyperparameters;
     for (const sd::OperandInfo &operand : updaterOp.operands.drop_front()) {
-      if (operand.name.starts_with("iteration")) {
+      if (operand.name == "iteration") {
         inputs.emplace_back(iteration);
       } else if (operand.name == "learning_rate") {
         inputs.emplace_back(rate);

@@ -46,10 +46,16 @@ static void bindExplanation(nb::module_ &module) {
       .def("__repr__", &Explanation::text);
 }
 
+/// A copy of a Python function takes the GIL, which a thread that holds a graph must not wait for.
+static void initSchedule(Schedule *self, std::function<double(int64_t)> rate) {
+  auto shared = std::make_shared<decltype(rate)>(std::move(rate));
+  new (self) Schedule([shared](int64_t iteration) { return (*shared)(iteration); });
+}
+
 static void bindUpdaters(nb::module_ &module) {
   nb::class_<Schedule>(module, "Schedule", "The learning rate of each iteration, counted from 0.")
       .def(nb::init_implicit<double>(), "rate"_a)
-      .def(nb::init<std::function<double(int64_t)>>(), "rate"_a)
+      .def("__init__", initSchedule, "rate"_a)
       .def_static("exponential", Schedule::exponential, "initial"_a, "gamma"_a)
       .def_static("step", Schedule::step, "initial"_a, "gamma"_a, "every"_a)
       .def_static("inverse", Schedule::inverse, "initial"_a, "gamma"_a, "power"_a)

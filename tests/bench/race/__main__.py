@@ -86,7 +86,7 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)
     """Of the engines whose results are right."""
     faults: dict[str, str] = field(default_factory=dict)
-    compile_seconds: float = math.nan
+    compile_seconds: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -161,8 +161,10 @@ def main() -> int:
             *map(outcome.cell, options.engines),
             microseconds(least_seconds(case, expected, options.limits, peak)),
             f"{outcome.ratio:.2f}" if outcome.ratio else "",
-            f"{outcome.compile_seconds * 1e3:.0f}",
+            f"{outcome.compile_seconds * 1e3:.0f}" if outcome.compile_seconds else "",
         )
+    for engine in reference, *engines:
+        engine.close()
     if ratios := [outcome.ratio for outcome in outcomes if outcome.ratio]:
         print(
             f"\nThe fastest peer's time over sdfuse's, in {len(ratios)} rows: "

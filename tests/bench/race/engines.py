@@ -6,7 +6,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -85,16 +85,27 @@ def _time_round(seconds: float) -> float:
 class Engine:
     def __init__(self, name: str) -> None:
         self.name = name
+        self._start()
+
+    def _start(self) -> None:
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         # The first task starts the process.
-        with mock.patch.dict(os.environ, {} if name == "sdfuse" else PEERS_MALLOC):
+        with mock.patch.dict(os.environ, {} if self.name == "sdfuse" else PEERS_MALLOC):
             self._process.submit(os.getpid).result()
+
+    def close(self) -> None:
+        self._process.shutdown()
 
     def takes_part(self, case: Case) -> bool:
         return self.name != "ort" or case.kind is Kind.INFERENCE
 
     def load(self, case: Case) -> FirstCall:
-        return self._process.submit(_load, self.name, case).result()
+        try:
+            return self._process.submit(_load, self.name, case).result()
+        except BrokenExecutor:
+            # A crash spoils only its own row.
+            self._start()
+            raise
 
     def time_round(self, seconds: float) -> float:
         """The median time of a call of the loaded case."""

@@ -6,11 +6,11 @@ namespace {
 /// Counts the calls that had to compile. The ops here are too small to block for another reason.
 struct CompileCounter : Caller {
   void *allocateResult(DType dtype, ShapeRef shape) override {
-    return (last = Array::uninitialized(dtype, shape)).data();
+    return results.emplace_back(Array::uninitialized(dtype, shape)).data();
   }
   void willBlock() noexcept override { ++compiles; }
 
-  Array last;
+  std::vector<Array> results;
   int compiles = 0;
 };
 
@@ -19,9 +19,18 @@ TEST(Exec, StopsCompilingForNewShapes) {
   for (int64_t size = 2; size < 60; ++size) {
     Array input = counting({size});
     execOp("reduce_max", std::array{input.view()}, {}, counter);
-    EXPECT_THAT(counter.last, holds({size - 1.0}));
+    EXPECT_THAT(counter.results.back(), holds({size - 1.0}));
   }
   EXPECT_EQ(counter.compiles, 4);
+}
+
+TEST(Exec, CompilesAnUpdaterOnceForAllSteps) {
+  CompileCounter counter;
+  Array state = counting({7});
+  for (int64_t step = 0; step < 5; ++step)
+    execOp("ada_max_updater", std::vector<ArrayView>(3, state),
+           {.iargs = {step}, .targs = {1 / (step + 1.0), 0.9, 0.999, 1e-8}}, counter);
+  EXPECT_EQ(counter.compiles, 1);
 }
 
 TEST(Exec, TellsArgumentsAndStaticInputsApart) {
