@@ -218,9 +218,10 @@ bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *reque
                         const char *stage, const char **text) {
   thread_local std::string lastText;
   return attemptInto(text, [&] {
-    lastText = withRequest(graph, request, [&](auto outputs, auto gradients, auto &options) {
-      return graph->lower(outputs, gradients, nonNull(stage), options);
-    });
+    lastText =
+        withRequest(graph, request, [&](const auto &outputs, const auto &gradients, auto &options) {
+          return graph->lower(outputs, gradients, nonNull(stage), options);
+        });
     return lastText.c_str();
   });
 }

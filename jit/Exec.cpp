@@ -154,7 +154,7 @@ Arguments passAsInputs(const sd::OpInfo &updater, const Arguments &arguments,
     const sd::OperandInfo &next = updater.operands[inputs.size()];
     if (next.role == sd::Role::Scalar && !targs.empty())
       inputs.push_back({&targs.consume_front(), DType::Float64});
-    else if (next.name == "iteration" && iargs.size() == 1)
+    else if (next.name == "iteration" && iargs.size() == 1 && iargs[0] >= 0)
       inputs.push_back({&iargs.consume_front(), DType::Int64});
     else
       break;

@@ -48,7 +48,7 @@ LoadedObject::LoadedObject(const std::string &file) {
 
 LoadedObject::~LoadedObject() {
   std::lock_guard lock(runtime::forkSafeMutex<Linker>());
-  llvm::consumeError(linker().session.removeJITDylib(*library));
+  llvm::consumeError(library->getExecutionSession().removeJITDylib(*library));
 }
 
 abi::Entry LoadedObject::entry(const std::string &name) const {

@@ -27,12 +27,12 @@ void ProgressBar::update(int64_t stepsDone, double meanLoss) {
 }
 
 void ProgressBar::draw() noexcept {
-  constexpr std::string_view full = "==============================";
-  constexpr int width = full.size();
+  constexpr char full[] = "==============================";
+  constexpr int width = sizeof full - 1;
   int filled = total > 0 ? std::min(steps, total) * width / total : 0;
   std::chrono::duration<double> elapsed = Clock::now() - start;
   std::fprintf(stderr, "%s%s [%-*.*s] %" PRId64 " steps, loss %-10.5g %.1f s",
-               isTerminal() ? "\r" : "", label.c_str(), width, filled, full.data(), steps, loss,
+               isTerminal() ? "\r" : "", label.c_str(), width, filled, full, steps, loss,
                elapsed.count());
 }
 

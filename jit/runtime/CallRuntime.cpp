@@ -54,7 +54,8 @@ int CallRuntime::prepareWorkers(int64_t tiles, int64_t cycles) {
 
 void CallRuntime::launchKernel(abi::Kernel kernel, const abi::Word *arguments, int64_t tiles,
                                int64_t cycles) {
-  if (cyclesSoFar < briefCycles && (cyclesSoFar += cycles) >= briefCycles)
+  cyclesSoFar += cycles;
+  if (cyclesSoFar >= briefCycles)
     caller.willBlock();
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = options.launchSeconds ? Clock::now() : Clock::time_point();

@@ -50,7 +50,7 @@ std::optional<Method> methodOf(const Op &op) {
   if (op.method.empty())
     return std::nullopt;
   Method method{&op, groupOf(op).empty() ? op.method : op.method.split('.').second};
-  std::vector<Slot> all;
+  SmallVector<Slot> all;
   for (const Operand &operand : op.operands)
     all.push_back(slotOf(operand));
   for (const Argument &argument : op.arguments)

@@ -40,7 +40,7 @@ static std::string describe(const Argument &argument) {
 static std::string describe(StringRef name) { return "`" + name.str() + "`"; }
 
 static void emitItem(StringRef label, const auto &entries, raw_ostream &os) {
-  std::vector<std::string> texts;
+  SmallVector<std::string> texts;
   for (const auto &entry : entries)
     texts.push_back(describe(entry));
   if (!texts.empty())

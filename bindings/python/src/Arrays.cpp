@@ -92,7 +92,8 @@ nb::object convertToArray(nb::handle object, const Conversion &conversion) {
     return arrayFrom(natural, descriptorOf(dtypeFromDescriptor(PyArray_DESCR(array))));
 
   bool isWhole = PyArray_ISINTEGER(array) || PyArray_ISBOOL(array) || PyArray_SIZE(array) == 0;
-  if (!isWhole && !PyArray_ISFLOAT(array) && !PyArray_ISUSERDEF(array))
+  bool isReal = isWhole || PyArray_ISFLOAT(array) || PyArray_ISUSERDEF(array);
+  if (!isReal)
     throw Error(std::string("expected an array of real numbers but got a ") +
                 nb::inst_name(object).c_str());
   DType dtype = conversion.required.value_or(PyArray_ISBOOL(array) ? DType::Bool

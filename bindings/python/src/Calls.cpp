@@ -69,7 +69,7 @@ void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const nb::ar
     values.push_back(value.ptr());
   for (auto [name, value] : named)
     values.push_back(value.ptr());
-  nb::object keywords = named.size() == 0 ? nb::object() : nb::tuple(named.keys());
+  nb::object keywords = named.empty() ? nb::object() : nb::tuple(named.keys());
   addInputs(views, wanted, {values.data(), positional.size(), keywords.ptr()});
 }
 

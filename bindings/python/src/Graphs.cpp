@@ -49,7 +49,7 @@ Operands valuesOf(nb::handle list) { return OperandList(nb::tuple(list)).operand
 Operand valueOf(nb::handle object) { return valuesOf(nb::make_tuple(object)).front(); }
 
 /// Other threads run meanwhile: the graph may be busy, or the work long.
-auto withoutGil(auto action) {
+auto withoutGil(const auto &action) {
   nb::gil_scoped_release release;
   return action();
 }

@@ -48,13 +48,13 @@ TEST(Array, RefusesWhatIsBeyondTheLimits) {
 
 TEST(Initializers, HaveTheirVariance) {
   Shape shape{2, 2, 100, 300};
-  for (auto [array, variance] : {std::pair(init::xavierNormal(shape, 1), 2.0 / 1600),
-                                 {init::xavierUniform(shape, 2), 2.0 / 1600},
-                                 {init::heNormal(shape, 3), 2.0 / 400},
-                                 {init::heUniform(shape, 4), 2.0 / 400},
-                                 {init::lecunNormal(shape, 5), 1.0 / 400},
-                                 {init::lecunUniform(shape, 6), 1.0 / 400},
-                                 {init::truncatedNormal(shape, 0, 1, 7), 0.7737}}) {
+  for (const auto &[array, variance] : {std::pair(init::xavierNormal(shape, 1), 2.0 / 1600),
+                                        {init::xavierUniform(shape, 2), 2.0 / 1600},
+                                        {init::heNormal(shape, 3), 2.0 / 400},
+                                        {init::heUniform(shape, 4), 2.0 / 400},
+                                        {init::lecunNormal(shape, 5), 1.0 / 400},
+                                        {init::lecunUniform(shape, 6), 1.0 / 400},
+                                        {init::truncatedNormal(shape, 0, 1, 7), 0.7737}}) {
     std::vector<double> values = array.toDoubles();
     double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
     EXPECT_NEAR(squares / values.size(), variance, variance * 0.015);
