@@ -1,0 +1,33 @@
+// RUN: sdfuse-opt %s --split-input-file --sd-lower-to-llvm | FileCheck %s
+
+!square = tensor<32x32xf32>
+
+// CHECK-LABEL: llvm.func @equal_layers_share_their_code(%arg0: !llvm.ptr, %arg1: !llvm.ptr) -> i64
+// CHECK-COUNT-2: llvm.mlir.addressof @kernel0
+// CHECK:       llvm.func internal @kernel0
+// CHECK-NOT:   llvm.func
+func.func @equal_layers_share_their_code(%x: !square, %v: !square, %w: !square) -> !square {
+  %h = sd.relu_layer %x, %v : (!square, !square) -> !square
+  %y = sd.relu_layer %h, %w : (!square, !square) -> !square
+  return %y : !square
+}
+
+// -----
+
+!square = tensor<32x32xf32>
+
+// CHECK-LABEL: llvm.func @constant_weights_prepare(
+// CHECK:       llvm.func @constant_weights({{.*}}sd.persistent_bytes = 4096
+func.func @constant_weights(%x: !square, %w: !square {sd.constant}) -> !square {
+  %y = sd.matmul %x, %w : (!square, !square) -> !square
+  return %y : !square
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @a_check_can_end_the_call({{.*}}sd.checks = ["it is not so"]
+// CHECK-COUNT-2: llvm.cond_br
+func.func @a_check_can_end_the_call(%ok: tensor<i1>) {
+  sd.require %ok : tensor<i1>, "it is not so"
+  return
+}

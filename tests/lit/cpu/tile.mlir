@@ -1,0 +1,42 @@
+// RUN: sdfuse-opt %s --sd-lower-to-buffers --sd-cpu-tile | FileCheck %s
+
+// CHECK-LABEL: func.func @a_small_sum_needs_no_partials
+// CHECK:         sd_cpu.launch tiles %c1
+// CHECK-NOT:     sd_cpu.launch
+// CHECK:         return
+func.func @a_small_sum_needs_no_partials(%x: tensor<100xf64>) -> tensor<f64> {
+  %sum = sd.reduce_sum %x : (tensor<100xf64>) -> tensor<f64>
+  return %sum : tensor<f64>
+}
+
+// CHECK-LABEL: func.func @a_large_sum_has_a_partial_for_each_tile
+// CHECK:         memref.alloc() : memref<[[TILES:[0-9]+]]xf64>
+// CHECK:         sd_cpu.launch tiles %c[[TILES]]
+// CHECK:         sd_cpu.launch tiles %c1
+func.func @a_large_sum_has_a_partial_for_each_tile(%x: tensor<1000000xf64>) -> tensor<f64> {
+  %sum = sd.reduce_sum %x : (tensor<1000000xf64>) -> tensor<f64>
+  return %sum : tensor<f64>
+}
+
+// CHECK-LABEL: func.func @constant_weights_are_packed_once
+// CHECK:         sd_cpu.launch once
+// CHECK:           linalg.copy
+// CHECK:         sd_cpu.launch tiles
+// CHECK-NOT:       linalg.copy
+// CHECK:           linalg.matmul
+func.func @constant_weights_are_packed_once(%x: tensor<96x512xf32>, %w: tensor<512x512xf32> {sd.constant})
+    -> tensor<96x512xf32> {
+  %y = sd.relu_layer %x, %w : (tensor<96x512xf32>, tensor<512x512xf32>) -> tensor<96x512xf32>
+  return %y : tensor<96x512xf32>
+}
+
+// CHECK-LABEL: func.func @other_weights_are_packed_in_the_call
+// CHECK-NOT:     once
+// CHECK:           scf.if
+// CHECK:             linalg.copy
+// CHECK:           linalg.matmul
+func.func @other_weights_are_packed_in_the_call(%x: tensor<96x512xf32>, %w: tensor<512x512xf32>)
+    -> tensor<96x512xf32> {
+  %y = sd.relu_layer %x, %w : (tensor<96x512xf32>, tensor<512x512xf32>) -> tensor<96x512xf32>
+  return %y : tensor<96x512xf32>
+}
