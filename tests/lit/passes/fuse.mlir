@@ -38,7 +38,7 @@ func.func @a_loss_in_primitives_is_one_pass_too(%p: !batch, %w: !rows, %y: !batc
 // CHECK-LABEL: func.func @rows_are_reduced_inside_the_pass
 // CHECK:         sd.fusion -> tensor<f32>, tensor<64x32xf32> {
 // CHECK:           sd.reduce sum %{{.+}} over [1]
-// CHECK:           sd.reduce sum %{{.+}} over [0]
+// CHECK:           sd.reduce sum %{{.+}} over [0, 1]
 func.func @rows_are_reduced_inside_the_pass(%p: !batch, %w: !rows, %y: !batch) -> (!scalar, !batch) {
   %loss = sd.cosine_distance_loss %p, %w, %y {reduction = 1, axis = 1} : (!batch, !rows, !batch) -> !scalar
   %dp = sd.grad %loss : !scalar wrt %p : !batch
