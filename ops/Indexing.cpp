@@ -199,7 +199,8 @@ Results OneHotOp::decompose(Tracer &t) {
   if (!checks.newAxis(indices, axis))
     return {};
   Tensor model = convert(indices.scalar(0), getDtype());
-  return {select(oneHotMask(indices, axis, getDepth()), model.scalar(getOn()), getOff())};
+  Tensor classes = indices.isFloat() ? select(equal(indices, indices), indices, -1) : indices;
+  return {select(oneHotMask(classes, axis, getDepth()), model.scalar(getOn()), getOff())};
 }
 
 /// `paddings` holds the counts before and after each axis.

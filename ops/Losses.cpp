@@ -166,8 +166,8 @@ Results MeanPairwiseSqErrLossOp::decompose(Tracer &t) {
   return loss.reduce(shape, [](Tensor p, Tensor y) {
     Axes within = axisRange(1, p.rank());
     Tensor others = p.scalarOf(countAlong(p, within) - 1);
-    return sum(square(deviations(p - y, within)), within, KeepDims::Yes) *
-           select(others > 0, 4 / others, 0);
+    Tensor squares = sum(square(deviations(p - y, within)), within, KeepDims::Yes);
+    return select(others > 0, squares * (4 / maximum(others, 1)), 0);
   });
 }
 
@@ -223,8 +223,7 @@ Results WeightedCrossEntropyWithLogitsOp::decompose(Tracer &t) {
   Tensor y = assumeShape(convert(targets, logits.dtype()), logits.shape());
   Tensor q =
       isPerClass ? alongAxis(weights, logits.rank() - 1, logits) : scalarLike(weights, logits);
-  // Both terms are positive, so nothing cancels; the two softplus share their logarithm.
-  return {(1 - y) * softplus(logits) + q * y * softplusMinus(logits, logits)};
+  return {(1 - y) * logits + (1 + (q - 1) * y) * softplus(-logits)};
 }
 
 Results L2LossOp::decompose(Tracer &t) {

@@ -42,7 +42,7 @@ static Tensor lowWord(Tensor x) {
 static Tensor rowMajorPositions(Tensor x, Type type) {
   Tensor zero = convert(x.scalar(0), type), positions = zero;
   Extent stride = 1;
-  for (int64_t axis : llvm::reverse(x.axes())) {
+  for (int64_t axis : llvm::reverse(llvm::seq(x.rank()))) {
     Tensor offsets = x.create<IotaOp>(tensorType(x.extent(axis), type)) * zero.scalarOf(stride);
     positions = positions + placeAxes(offsets, axis, x.shape());
     stride = stride * x.extent(axis);
