@@ -27,6 +27,11 @@ double typicalVolume(llvm::ArrayRef<Extent> shape);
 /// Whether `op` costs nothing: it is copied into each fusion that needs it.
 bool isFree(mlir::Operation *op);
 
+/// Whether `fn` takes more than an instruction or two.
+inline bool isSlow(Fn fn) {
+  return isTranscendental(fn) || fn == Fn::div || fn == Fn::rem || fn == Fn::sqrt;
+}
+
 /// Whether `op` is a loop nest.
 bool isComputation(mlir::Operation *op);
 

@@ -10,11 +10,19 @@ namespace sdfuse::sd {
 
 static bool isScalar(Value value) { return product(shapeOf(viewedTensor(value))) == 1; }
 
+/// Leaves `op` one user. The others get clones, and so do the users of its views.
+static void cloneForEachUser(Operation *op) {
+  for (Operation *user : llvm::to_vector(op->getUsers()))
+    if (isa<ViewOp>(user))
+      cloneForEachUser(user);
+  llvm::SetVector<Operation *> users(op->user_begin(), op->user_end());
+  for (Operation *user : llvm::drop_begin(users))
+    user->replaceUsesOfWith(op->getResult(0), OpBuilder(user).clone(*op)->getResult(0));
+}
+
 /// One instruction on one tensor, such as weights times a scalar.
 static bool isCheapToRepeat(MapOp map) {
-  Fn fn = map.getFn();
-  bool isSlow = isTranscendental(fn) || fn == Fn::div || fn == Fn::rem || fn == Fn::sqrt;
-  return !isSlow && fn != Fn::convert &&
+  return !isSlow(map.getFn()) && map.getFn() != Fn::convert &&
          llvm::count_if(map.getInputs(), std::not_fn(isScalar)) == 1;
 }
 
@@ -22,21 +30,35 @@ static bool isCheapToRepeat(MapOp map) {
 /// kernel.
 static void moveBelowBroadcast(ViewOp view) {
   auto map = view.getInput().getDefiningOp<MapOp>();
-  if (!map || !map->hasOneUse() || !view->hasOneUse() || !isCheapToRepeat(map) ||
-      !isa<MapOp>(*view->user_begin()) || view.getRepeatedAxes().empty())
+  if (!map || !map->hasOneUse() || !isCheapToRepeat(map) || view.getRepeatedAxes().empty() ||
+      !llvm::all_of(view->getUsers(), llvm::IsaPred<MapOp>))
     return;
   ImplicitLocOpBuilder builder(map.getLoc(), view);
   auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value input) -> Value {
     Type type = tensorType(shapeOf(view.getType()), getElementTypeOrSelf(input));
     return ViewOp::create(builder, type, input, view.getAxes());
   });
-  view.replaceAllUsesWith(MapOp::create(builder, view.getType(), map.getFn(), inputs).getResult());
+  auto repeated = MapOp::create(builder, view.getType(), map.getFn(), inputs);
+  view.replaceAllUsesWith(repeated.getResult());
+  cloneForEachUser(repeated);
   view.erase();
   map.erase();
 }
 
+/// Whether `op` is a few plain instructions on positions and scalars.
+static bool onlyCounts(Operation *op, int budget = 3) {
+  auto map = dyn_cast_if_present<MapOp>(op);
+  if (!map)
+    return isFree(op);
+  return budget > 0 && !isSlow(map.getFn()) && llvm::all_of(map.getInputs(), [&](Value input) {
+           return isScalar(input) || onlyCounts(viewedTensor(input).getDefiningOp(), budget - 1);
+         });
+}
+
 /// Whether `op` reads no more memory than reading its stored result would.
-static bool onlyRearrangesOrWidens(Operation *op) {
+static bool isCheaperThanItsResult(Operation *op) {
+  if (isa<MapOp>(op) && !isScalar(op->getResult(0)) && onlyCounts(op))
+    return true;
   if (auto load = dyn_cast<LoadOp>(op))
     return load.getIndices().empty();
   auto map = dyn_cast<MapOp>(op);
@@ -48,21 +70,11 @@ static bool onlyRearrangesOrWidens(Operation *op) {
              map.getType().getElementTypeBitWidth();
 }
 
-/// Leaves `op` one user. The others get clones, and so do the users of its views.
-static void cloneForEachUser(Operation *op) {
-  for (Operation *user : llvm::to_vector(op->getUsers()))
-    if (isa<ViewOp>(user))
-      cloneForEachUser(user);
-  llvm::SetVector<Operation *> users(op->user_begin(), op->user_end());
-  for (Operation *user : llvm::drop_begin(users))
-    user->replaceUsesOfWith(op->getResult(0), OpBuilder(user).clone(*op)->getResult(0));
-}
-
 void repeatCheapProducers(Block &block) {
   for (ViewOp view : llvm::to_vector(block.getOps<ViewOp>()))
     moveBelowBroadcast(view);
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block))))
-    if (onlyRearrangesOrWidens(op))
+    if (isCheaperThanItsResult(op))
       cloneForEachUser(op);
 }
 

@@ -119,6 +119,12 @@ Value StageBuilder::compute(const Member &member) {
   Type dtype = getElementTypeOrSelf(member.op->getResult(0));
   Value scalar;
   if (auto load = dyn_cast<LoadOp>(member.op)) {
+    // Each consumer got its own copy of the load, and some of them have met again.
+    for (const Member &twin : kernel.nest.members)
+      if (computed.contains(twin.op) && twin.loops == member.loops && load.getIndices().empty() &&
+          twin.op->getName() == load->getName() && twin.op->getOperands() == load->getOperands() &&
+          twin.op->getAttrDictionary() == load->getAttrDictionary())
+        return computed.lookup(twin.op);
     Shape shape = shapeOf(load.getSource());
     Position position = locate(member, load.getPosition(), shape);
     Value stored =

@@ -62,8 +62,7 @@ void collapseLoops(Nest &nest, ArrayRef<Value> results) {
 /// `budget` plain instructions on one tensor that is in memory anyway.
 static bool isWorthRecomputing(const Nest &nest, const Member &member, int budget = 2) {
   auto map = dyn_cast<MapOp>(member.op);
-  if (!map || budget == 0 || isTranscendental(map.getFn()) ||
-      llvm::is_contained({Fn::div, Fn::rem, Fn::sqrt}, map.getFn()))
+  if (!map || budget == 0 || isSlow(map.getFn()))
     return false;
   int fullOperands = 0;
   for (OpOperand &operand : map->getOpOperands()) {

@@ -32,7 +32,7 @@ public:
     int64_t row = 1;
     for (LinalgOp stage : kernel.stages()) {
       int64_t volume = 1;
-      for (Index extent : llvm::drop_begin(kernel.extentsOf(stage), kernel.numShared()))
+      for (Index extent : kernel.ownExtentsOf(stage))
         volume *= extent.valueOr(typicalExtent);
       row = std::max(row, volume);
       cyclesPerPoint += static_cast<double>(volume) * cyclesPerElement(stage, target.vectorBits);

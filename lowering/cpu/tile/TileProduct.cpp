@@ -54,7 +54,7 @@ public:
     kernel.launch(grid.count(), cycles, /*once=*/false, [&](Index number, Index previous) {
       Grid::Tile tile = grid.tile(number);
       loops = tile.ranges;
-      for (Index extent : llvm::drop_begin(plan.extents, kernel.numShared()))
+      for (Index extent : kernel.ownExtentsOf(product))
         loops.push_back({0, extent});
       emitProduct(number / rowTiles, previous, rowTiles);
       for (LinalgOp stage : kernel.stages())

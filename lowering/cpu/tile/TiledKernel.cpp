@@ -88,6 +88,10 @@ SmallVector<Index> TiledKernel::extentsOf(LinalgOp stage) const {
   return extents;
 }
 
+SmallVector<Index> TiledKernel::ownExtentsOf(LinalgOp stage) const {
+  return llvm::to_vector(ArrayRef<Index>(extentsOf(stage)).drop_front(shared));
+}
+
 Index TiledKernel::cycles(int64_t vectorBits) const {
   constexpr int64_t fixedPoint = 64;
   Index total = 0;
@@ -175,7 +179,7 @@ void TiledKernel::placePartial(OpOperand &operand, const Grid &grid, const Grid:
 
 void TiledKernel::emitOnTile(LinalgOp stage, const Grid &grid, const Grid::Tile &tile) {
   SmallVector<Range> loops = tile.ranges;
-  for (Index extent : llvm::drop_begin(extentsOf(stage), shared))
+  for (Index extent : ownExtentsOf(stage))
     loops.push_back({0, extent});
   for (OpOperand &operand : stage->getOpOperands()) {
     Value buffer = operand.get();

@@ -27,6 +27,8 @@ public:
   /// The stage that computes a contraction's operand, or null.
   mlir::linalg::LinalgOp prologueOf(mlir::Value operand) const { return prologues.lookup(operand); }
   llvm::SmallVector<Index> extentsOf(mlir::linalg::LinalgOp stage) const;
+  /// Of the loops that are not shared.
+  llvm::SmallVector<Index> ownExtentsOf(mlir::linalg::LinalgOp stage) const;
   const Strided &whole(mlir::Value buffer) const { return buffers.at(buffer); }
   bool isTemporary(mlir::Value buffer) const;
   bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
