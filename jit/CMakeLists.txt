@@ -1,12 +1,10 @@
-find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
-
 add_library(sdfuse_runtime STATIC
   runtime/BufferPool.cpp
   runtime/CallRuntime.cpp
   runtime/Processors.cpp
   runtime/Workers.cpp)
 target_include_directories(sdfuse_runtime PUBLIC include)
-target_link_libraries(sdfuse_runtime PUBLIC sdfuse_mlir PRIVATE ${PTHREADPOOL_LIBRARY})
+target_link_libraries(sdfuse_runtime PUBLIC sdfuse_mlir)
 
 sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td include/sdfuse/Ops.h -gen-cpp-header)
 sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td jit/TypedMethods.inc -gen-cpp-bodies)

@@ -9,7 +9,8 @@
 
 namespace sdfuse::runtime {
 
-/// Handing work to a spinning thread and back takes 1.1 us, or about 4000 cycles, on two cores.
+/// Handing work to a spinning thread and back moves a few cache lines, which takes up to a
+/// microsecond.
 static constexpr int64_t minCyclesPerWorker = 5000;
 /// What `Caller::willBlock` means by a few microseconds.
 static constexpr int64_t briefCycles = 10000;

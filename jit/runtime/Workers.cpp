@@ -1,24 +1,49 @@
+// LLVM's pool creates the threads and lets them sleep. The hand-off is our own, because a launch
+// must never wait for a thread that has not begun: on a busy machine that takes milliseconds.
+
 #include "jit/runtime/Workers.h"
 
 #include "jit/runtime/Processors.h"
 
+#include "llvm/Support/ThreadPool.h"
+
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <optional>
 #include <pthread.h>
-#include <pthreadpool.h>
+#include <thread>
 #include <vector>
 
 namespace sdfuse::runtime {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /// Claiming a chunk of tiles is one atomic operation, of about 20 cycles when nobody steals.
 constexpr int64_t minChunkCycles = 2000;
 /// Enough that workers finish within a percent of each other.
 constexpr int64_t maxChunksPerWorker = 128;
+/// Long enough to bridge the gap between calls in a loop, since waking a thread takes tens of
+/// microseconds.
+constexpr std::chrono::microseconds patience(300);
+
+/// Spins for a few microseconds at most, and says whether `condition` came true.
+bool spinBriefly(auto condition) {
+  for (int spin = 0; spin < 256; ++spin) {
+    if (condition())
+      return true;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+  return false;
+}
 
 /// The chunks that one worker has left. It takes from the front, and the others from the back.
-class alignas(2 * abi::alignment) Share {
+class Share {
 public:
   void reset(uint32_t front, uint32_t back) {
     range.store({front, back}, std::memory_order_relaxed);
@@ -42,39 +67,107 @@ private:
 };
 
 struct Job {
-  Launch launch;
-  Share *shares;
-  int64_t workers;
-  int64_t chunks;
+  abi::Kernel kernel;
+  const abi::Word *arguments;
+  std::byte *scratch;
+  int64_t tiles;
+  int32_t chunks;
+  int32_t workers;
 
-  void work(int64_t worker) const {
-    std::byte *scratch =
-        worker == 0 ? launch.scratch : launch.furtherScratch + (worker - 1) * launch.scratchBytes;
+  int64_t firstTile(int64_t chunk) const { return chunk * tiles / chunks; }
+};
+
+/// The caller moves a helper to `Posted`, and back to `Idle` if it has not begun. The helper makes
+/// every other move.
+enum class State : uint8_t { Gone, Idle, Posted, Working };
+
+/// All that one worker needs, in one cache line. Processors fetch those in pairs.
+struct alignas(2 * abi::alignment) Slot {
+  Job job;
+  Share share;
+  std::atomic<State> state = State::Gone;
+
+  bool move(State from, State to) {
+    return state.load(std::memory_order_relaxed) == from && state.compare_exchange_strong(from, to);
+  }
+};
+
+/// Worker 0 is the caller. Each of the others is a task in `threads` unless it is `Gone`.
+class Pool {
+public:
+  explicit Pool(int size) : slots(size), threads(llvm::hardware_concurrency(size - 1)) {}
+
+  void run(const Launch &launch, int workers) {
+    int64_t chunksEach =
+        std::clamp<int64_t>(launch.cycles / workers / minChunkCycles, 1, maxChunksPerWorker);
+    int64_t chunks = std::min(launch.tiles, chunksEach * workers);
+    // A worker starts on the same tiles in every call, so it finds their data in its own cache.
+    for (int worker = 0; worker < workers; ++worker) {
+      std::byte *scratch =
+          worker == 0 ? launch.scratch : launch.furtherScratch + (worker - 1) * launch.scratchBytes;
+      slots[worker].job = {
+          launch.kernel, launch.arguments, scratch, launch.tiles, static_cast<int32_t>(chunks),
+          workers};
+      slots[worker].share.reset(worker * chunks / workers, (worker + 1) * chunks / workers);
+    }
+    for (int helper = 1; helper < workers; ++helper)
+      if (slots[helper].state.exchange(State::Posted) == State::Gone)
+        threads.async([this, helper] { help(helper); });
+    work(0);
+    for (int helper = 1; helper < workers; ++helper)
+      if (!slots[helper].move(State::Posted, State::Idle))
+        waitFor(slots[helper]);
+  }
+
+private:
+  void work(int worker) {
+    Job job = slots[worker].job;
     int64_t previous = -1;
-    for (int64_t offset = 0; offset < workers; ++offset) {
-      Share &share = shares[(worker + offset) % workers];
+    for (int offset = 0; offset < job.workers; ++offset) {
+      Share &share = slots[(worker + offset) % job.workers].share;
       while (std::optional<uint32_t> chunk = share.take(/*fromFront=*/offset == 0)) {
-        int64_t end = firstTile(*chunk + 1);
-        for (int64_t tile = firstTile(*chunk); tile < end; previous = tile++)
-          launch.kernel(launch.arguments, tile, previous, scratch);
+        int64_t end = job.firstTile(*chunk + 1);
+        for (int64_t tile = job.firstTile(*chunk); tile < end; previous = tile++)
+          job.kernel(job.arguments, tile, previous, job.scratch);
       }
     }
   }
 
-  int64_t firstTile(int64_t chunk) const { return chunk * launch.tiles / chunks; }
-};
+  void help(int worker) {
+    Slot &slot = slots[worker];
+    std::optional<Clock::time_point> deadline;
+    while (true) {
+      if (spinBriefly([&] { return slot.move(State::Posted, State::Working); })) {
+        work(worker);
+        slot.state.store(State::Idle, std::memory_order_release);
+        deadline.reset();
+        continue;
+      }
+      deadline = deadline.value_or(Clock::now() + patience);
+      if (Clock::now() > *deadline && slot.move(State::Idle, State::Gone))
+        return;
+      std::this_thread::yield();
+    }
+  }
 
-struct Pool {
-  explicit Pool(int size) : threads(pthreadpool_create(size)), shares(size) {}
+  /// Yields only late: the helper is on its last chunk, and another process may keep the core.
+  static void waitFor(const Slot &slot) {
+    auto isDone = [&] { return slot.state.load(std::memory_order_acquire) != State::Working; };
+    if (spinBriefly(isDone))
+      return;
+    for (Clock::time_point deadline = Clock::now() + patience; !spinBriefly(isDone);)
+      if (Clock::now() > deadline)
+        std::this_thread::yield();
+  }
 
-  /// If the threads could not be created this is null, with which pthreadpool uses the caller.
-  pthreadpool_t threads;
-  std::vector<Share> shares;
+  std::vector<Slot> slots;
+  llvm::StdThreadPool threads;
 };
 
 std::atomic<int> cachedPoolSize;
 /// Whoever sets this owns `pool`.
 std::atomic_flag isBusy;
+/// Never destroyed, so that no exit waits for its threads.
 Pool *pool;
 
 /// A forked child has none of the threads, and may get an affinity of its own.
@@ -106,16 +199,7 @@ void runOnWorkers(const Launch &launch, int workers) {
     return runOnCaller(launch);
   if (!pool)
     pool = new Pool(poolSize());
-
-  int64_t chunksEach =
-      std::clamp<int64_t>(launch.cycles / workers / minChunkCycles, 1, maxChunksPerWorker);
-  Job job{launch, pool->shares.data(), workers, std::min(launch.tiles, chunksEach * workers)};
-  // A worker starts on the same tiles in every call, so it finds their data in its own cache.
-  for (int64_t worker = 0; worker < workers; ++worker)
-    job.shares[worker].reset(worker * job.chunks / workers, (worker + 1) * job.chunks / workers);
-  pthreadpool_parallelize_1d(
-      pool->threads, [](void *job, size_t worker) { static_cast<Job *>(job)->work(worker); }, &job,
-      workers, /*flags=*/0);
+  pool->run(launch, workers);
   isBusy.clear(std::memory_order_release);
 }
 

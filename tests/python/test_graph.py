@@ -92,7 +92,7 @@ def test_lower_shows_a_stage(g):
         (lambda g: g.op("reduce_sum", ["x"], iargs=[3]), "reduce_sum: .*3"),
         (lambda g: g.op("neg", [object()]), "expected an array of real numbers"),
         (lambda g: g.placeholder("y", "complex64", []), "'complex64' is not supported"),
-        (lambda g: g.placeholder("y", None, []), "None is not a dtype"),
+        (lambda g: g.placeholder("y", 3, []), "3 is not a dtype"),
         (lambda g: g.constant("c", np.ones(2, np.int16)), "'int16' is not supported"),
         (lambda g: g.constant("c", [[1], [1, 2]]), "cannot make an array"),
         (lambda g: g.compile([]), "at least one output"),
