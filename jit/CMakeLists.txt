@@ -1,6 +1,7 @@
 add_library(sdfuse_runtime STATIC
   runtime/BufferPool.cpp
   runtime/CallRuntime.cpp
+  runtime/DiskCache.cpp
   runtime/Processors.cpp
   runtime/Workers.cpp)
 target_include_directories(sdfuse_runtime PUBLIC include)
@@ -14,6 +15,7 @@ add_library(sdfuse SHARED
   AddOp.cpp
   Array.cpp
   CApi.cpp
+  CodeCache.cpp
   Codegen.cpp
   Compiler.cpp
   Diagnostics.cpp
@@ -45,3 +47,5 @@ target_link_libraries(sdfuse PRIVATE sdfuse_lowering sdfuse_ops sdfuse_runtime)
 # Only the public API is exported, and the library's own calls to it are direct.
 set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+# The disk cache tells builds apart by this.
+target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)

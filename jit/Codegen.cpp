@@ -40,6 +40,17 @@ void useWidestVectors(llvm::Function &function) {
   function.addFnAttr("prefer-vector-width", "512");
 }
 
+sd::CpuTarget detectCaches() {
+  sd::CpuTarget cpu;
+  // Where the C library knows no size, the default stays.
+  for (auto [name, bytes] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &cpu.l1Bytes),
+                             std::pair(_SC_LEVEL2_CACHE_SIZE, &cpu.l2Bytes),
+                             std::pair(_SC_LEVEL3_CACHE_SIZE, &cpu.l3Bytes)})
+    if (int64_t known = sysconf(name); known > 0)
+      *bytes = known;
+  return cpu;
+}
+
 sd::CpuTarget detectCpu() {
   llvm::LLVMContext context;
   llvm::Module module("probe", context);
@@ -49,15 +60,9 @@ sd::CpuTarget detectCpu() {
   useWidestVectors(*probe);
   llvm::TargetTransformInfo info = hostMachine().getTargetTransformInfo(*probe);
 
-  sd::CpuTarget cpu;
+  sd::CpuTarget cpu = detectCaches();
   cpu.vectorBits = info.getRegisterBitWidth(llvm::TargetTransformInfo::RGK_FixedWidthVector);
   cpu.vectorRegisters = info.getNumberOfRegisters(info.getRegisterClassForType(/*Vector=*/true));
-  // Where the C library knows no size, the default stays.
-  for (auto [name, bytes] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &cpu.l1Bytes),
-                             std::pair(_SC_LEVEL2_CACHE_SIZE, &cpu.l2Bytes),
-                             std::pair(_SC_LEVEL3_CACHE_SIZE, &cpu.l3Bytes)})
-    if (int64_t known = sysconf(name); known > 0)
-      *bytes = known;
   return cpu;
 }
 
@@ -76,6 +81,16 @@ std::string emit(llvm::Module &module, llvm::CodeGenFileType type) {
 const sd::CpuTarget &hostCpu() {
   static const sd::CpuTarget cpu = detectCpu();
   return cpu;
+}
+
+std::string describeHost() {
+  auto host = valueOrFail(llvm::orc::JITTargetMachineBuilder::detectHost());
+  std::vector<std::string> features = host.getFeatures().getFeatures();
+  llvm::sort(features);
+  sd::CpuTarget caches = detectCaches();
+  return llvm::formatv("{0} {1} {2} {3} {4} {5}\n", host.getTargetTriple().str(), host.getCPU(),
+                       llvm::make_range(features.begin(), features.end()), caches.l1Bytes,
+                       caches.l2Bytes, caches.l3Bytes);
 }
 
 void optimizeForHost(llvm::Module &module) {

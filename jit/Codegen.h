@@ -13,6 +13,8 @@ class Module;
 namespace sdfuse {
 
 const sd::CpuTarget &hostCpu();
+/// All that the code for the host depends on, as text. Far quicker than `hostCpu`.
+std::string describeHost();
 
 /// Sets the host as the module's target, and tidies the code.
 void optimizeForHost(llvm::Module &module);

@@ -2,6 +2,7 @@
 
 #include "dialect/Dialect.h"
 #include "dialect/Extent.h"
+#include "jit/CodeCache.h"
 #include "jit/Codegen.h"
 #include "jit/Diagnostics.h"
 #include "jit/Fail.h"
@@ -31,18 +32,23 @@ namespace {
 
 constexpr std::string_view graphStage = "graph", llvmIrStage = "llvm-ir", assemblyStage = "asm";
 
-sd::PipelineOptions pipelineOptions(const CompileOptions &options) {
+/// Verifying after each pass takes longer than most passes do.
+bool verifiesEachPass() { return std::getenv("SDFUSE_VERIFY") != nullptr; }
+
+void checkOptions(const CompileOptions &options) {
   if (options.target != "cpu")
     fail("the target '{0}' is not supported; use 'cpu'", options.target);
   if (options.threads < 0)
     fail("threads is {0}; give a positive number, or 0 for all", options.threads);
+}
+
+sd::PipelineOptions pipelineOptions(const CompileOptions &options) {
   return {.fuse = options.fuse, .cpu = hostCpu()};
 }
 
 void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions &options) {
   mlir::PassManager passes(module->getName());
-  // Verifying after each pass takes longer than most passes do.
-  passes.enableVerifier(std::getenv("SDFUSE_VERIFY") != nullptr);
+  passes.enableVerifier(verifiesEachPass());
   stage.addPasses(passes, options);
   Diagnostics diagnostics(module.getContext());
   if (failed(passes.run(module)))
@@ -140,22 +146,7 @@ std::string toText(const auto &printable) {
   return text;
 }
 
-} // namespace
-
-std::unique_ptr<mlir::MLIRContext> createContext() {
-  mlir::DialectRegistry registry;
-  sd::registerDialect(registry);
-  sd::registerLoweringDialects(registry);
-  mlir::registerBuiltinDialectTranslation(registry);
-  mlir::registerLLVMDialectTranslation(registry);
-  auto context =
-      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
-  context->printOpOnDiagnostic(false);
-  context->loadDialect<sd::SDDialect>();
-  return context;
-}
-
-ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
+ObjectCode compileAfresh(ModuleOp module, const CompileOptions &options, Purpose purpose) {
   sd::PipelineOptions pipeline = pipelineOptions(options);
   pipeline.explain = purpose == Purpose::Explain;
   ObjectCode code;
@@ -173,6 +164,35 @@ ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose
   return code;
 }
 
+} // namespace
+
+std::unique_ptr<mlir::MLIRContext> createContext() {
+  mlir::DialectRegistry registry;
+  sd::registerDialect(registry);
+  sd::registerLoweringDialects(registry);
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+  auto context =
+      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  context->loadDialect<sd::SDDialect>();
+  return context;
+}
+
+ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
+  checkOptions(options);
+  auto compile = [&] { return compileAfresh(module, options, purpose); };
+  if (purpose == Purpose::Explain || verifiesEachPass())
+    return compile();
+  auto source = [&] {
+    std::string text = options.target + (options.fuse ? " fused\n" : " unfused\n");
+    llvm::raw_string_ostream stream(text);
+    module.print(stream, mlir::OpPrintingFlags().printGenericOpForm().assumeVerified());
+    return text;
+  };
+  return loadOrCompile(source, compile);
+}
+
 std::vector<std::string> compilerStages() {
   std::vector names{std::string(graphStage)};
   for (const sd::Stage &stage : sd::cpuStages())
@@ -184,6 +204,7 @@ std::vector<std::string> compilerStages() {
 
 std::string printAfterStage(ModuleOp module, std::string_view stage,
                             const CompileOptions &options) {
+  checkOptions(options);
   sd::PipelineOptions pipeline = pipelineOptions(options);
   if (!llvm::is_contained(compilerStages(), stage))
     fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(compilerStages(), ", "));

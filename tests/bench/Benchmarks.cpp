@@ -75,6 +75,7 @@ void trainingStep(benchmark::State &state) {
 }
 
 void compileLossAndGradient(benchmark::State &state) {
+  setenv("SDFUSE_NO_CACHE", "1", /*replace=*/1);
   for ([[maybe_unused]] auto iteration : state)
     benchmark::DoNotOptimize(Workload().hingeWithGradient(256, 100));
 }

@@ -17,12 +17,13 @@ sdfuse_unit_test(api-tests
 
 sdfuse_unit_test(math-tests MathTest.cpp)
 
-sdfuse_unit_test(runtime-tests runtime/RuntimeTest.cpp)
+sdfuse_unit_test(runtime-tests runtime/DiskCacheTest.cpp runtime/RuntimeTest.cpp)
 target_link_libraries(runtime-tests PRIVATE sdfuse_runtime)
 
 add_executable(c-api-test api/c_api_test.c)
 set_target_properties(c-api-test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(c-api-test PRIVATE sdfuse::sdfuse)
 add_test(NAME c-api-test COMMAND c-api-test)
+set_tests_properties(c-api-test PROPERTIES ENVIRONMENT SDFUSE_VERIFY=1)
 
 add_subdirectory(ops)
