@@ -38,23 +38,24 @@ Explanation explain(const Program &program, std::optional<std::span<const ArrayV
     code = parts.recompile(symbols, Purpose::Explain);
   Explanation explanation = describe(code, symbols);
 
-  std::vector<double> launchSeconds;
-  parts.run.launchSeconds = &launchSeconds;
+  runtime::CallRecord record;
+  parts.run.record = &record;
   detachFromVariables(parts);
   std::vector<int64_t> origins = code.origins;
   Program timed(std::move(parts), std::move(code));
   constexpr int runs = 10;
   for (int run = 0; run < runs; ++run) {
-    launchSeconds.clear();
+    record = {};
     ArrayCollector results;
     timed.callLocked(*inputs, nullptr, results);
     std::vector<double> totals(explanation.kernels.size());
-    for (auto [origin, seconds] : llvm::zip(origins, launchSeconds))
+    for (auto [origin, seconds] : llvm::zip(origins, record.launchSeconds))
       if (origin >= 0)
         totals.at(origin) += seconds;
     for (auto [kernel, total] : llvm::zip(explanation.kernels, totals))
       kernel.seconds = std::min(total, kernel.seconds.value_or(total));
   }
+  explanation.arenaBytes = record.arenaBytes;
   return explanation;
 }
 

@@ -39,7 +39,7 @@ std::string Explanation::text() const {
   std::string text;
   for (auto [position, kernel] : llvm::enumerate(kernels))
     text += llvm::join(linesOf(kernel, position), "\n") + "\n";
-  return text;
+  return arenaBytes ? text + "arena: " + bytesText(arenaBytes) + " bytes\n" : text;
 }
 
 std::string Explanation::graphviz() const {

@@ -32,6 +32,8 @@ void *CallRuntime::reserveArena(int64_t arenaBytes, int64_t bytesPerWorker) {
     return nullptr;
   scratchBytes = llvm::alignTo(bytesPerWorker, abi::alignment);
   size_t total = static_cast<size_t>(scratchBytes) + arenaBytes;
+  if (options.record)
+    options.record->arenaBytes = arenaBytes;
   scratch = smallArena;
   if (total > sizeof smallArena) {
     largeArena = allocateBuffer(total);
@@ -59,15 +61,16 @@ void CallRuntime::launchKernel(abi::Kernel kernel, const abi::Word *arguments, i
   if (cyclesSoFar >= briefCycles)
     caller.willBlock();
   using Clock = std::chrono::steady_clock;
-  Clock::time_point start = options.launchSeconds ? Clock::now() : Clock::time_point();
+  Clock::time_point start = options.record ? Clock::now() : Clock::time_point();
   int workers = prepareWorkers(tiles, cycles);
   Launch work{kernel, arguments, tiles, cycles, scratch, furtherScratch.get(), scratchBytes};
   if (workers > 1)
     runOnWorkers(work, workers);
   else
     runOnCaller(work);
-  if (options.launchSeconds)
-    options.launchSeconds->push_back(std::chrono::duration<double>(Clock::now() - start).count());
+  if (options.record)
+    options.record->launchSeconds.push_back(
+        std::chrono::duration<double>(Clock::now() - start).count());
 }
 
 } // namespace sdfuse::runtime

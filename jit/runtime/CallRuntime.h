@@ -7,11 +7,16 @@
 
 namespace sdfuse::runtime {
 
+struct CallRecord {
+  std::vector<double> launchSeconds;
+  int64_t arenaBytes = 0;
+};
+
 struct RunOptions {
   /// 0 for no limit.
   int maxThreads = 0;
-  /// If set, gets the time of each launch.
-  std::vector<double> *launchSeconds = nullptr;
+  /// If set, each call adds to it.
+  CallRecord *record = nullptr;
 };
 
 /// The runtime's side of one call. It belongs on the stack, where it also holds a small arena.

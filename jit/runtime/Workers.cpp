@@ -28,6 +28,12 @@ constexpr int64_t maxChunksPerWorker = 128;
 /// microseconds.
 constexpr std::chrono::microseconds patience(300);
 
+/// Shorter kernels write too little to bypass the cache.
+constexpr int64_t minStreamingCycles = 100'000;
+
+/// Large kernels use non-temporal stores, which a release does not order.
+void publishStores() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
 /// Spins for a few microseconds at most, and says whether `condition` came true.
 bool spinBriefly(auto condition) {
   for (int spin = 0; spin < 256; ++spin) {
@@ -131,6 +137,7 @@ private:
           job.kernel(job.arguments, tile, previous, job.scratch);
       }
     }
+    publishStores();
   }
 
   void help(int worker) {
@@ -191,6 +198,8 @@ int poolSize() {
 void runOnCaller(const Launch &launch) {
   for (int64_t tile = 0; tile < launch.tiles; ++tile)
     launch.kernel(launch.arguments, tile, tile - 1, launch.scratch);
+  if (launch.cycles >= minStreamingCycles)
+    publishStores();
 }
 
 void runOnWorkers(const Launch &launch, int workers) {

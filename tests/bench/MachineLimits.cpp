@@ -13,6 +13,7 @@
 #include <cstring>
 #include <iostream>
 #include <numeric>
+#include <sched.h>
 #include <thread>
 
 namespace {
@@ -29,15 +30,28 @@ using Vector = float __attribute__((vector_size(vectorBytes)));
 /// Enough independent sums to hide the latency of each, and few enough for 16 registers.
 constexpr size_t chains = 12;
 
+/// New threads may otherwise share a processor for longer than the measurement takes.
+void pinTo(int allowedProcessor) {
+  cpu_set_t allowed, chosen{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed))
+      continue;
+    if (seen++ == allowedProcessor)
+      CPU_SET(cpu, &chosen);
+  }
+  sched_setaffinity(0, sizeof chosen, &chosen);
+}
+
 /// `prepare` runs on each core and returns a function that does some work and says how much.
-double bestRate(int cores, auto prepare) {
+double bestRate(int cores, int rounds, auto prepare) {
   using Clock = std::chrono::steady_clock;
-  constexpr int rounds = 5;
   std::vector<double> rates(cores);
   double best = 0;
   std::barrier roundIsOver(
       cores, [&]() noexcept { best = std::max(best, std::reduce(rates.begin(), rates.end())); });
   auto measure = [&](int core) {
+    pinTo(core);
     auto work = prepare();
     for (int round = 0; round < rounds; ++round) {
       roundIsOver.arrive_and_wait();
@@ -96,10 +110,10 @@ auto readerOf(size_t bytes) {
 int main(int argc, char **argv) {
   int cores = sdfuse::runtime::availableProcessors();
   if (argc == 2 && std::string_view(argv[1]) == "flops") {
-    std::cout << bestRate(cores, [] { return multiplyAndAdd; }) << "\n";
+    std::cout << bestRate(cores, /*rounds=*/40, [] { return multiplyAndAdd; }) << "\n";
   } else if (argc == 3 && std::string_view(argv[1]) == "bandwidth") {
     size_t bytes = std::strtoull(argv[2], nullptr, 10);
-    std::cout << bestRate(cores, [&] { return readerOf(bytes / cores); }) << "\n";
+    std::cout << bestRate(cores, /*rounds=*/8, [&] { return readerOf(bytes / cores); }) << "\n";
   } else {
     std::cerr << "usage: machine-limits flops | bandwidth BYTES\n";
     return 2;

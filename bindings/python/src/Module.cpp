@@ -42,6 +42,7 @@ static void bindExplanation(nb::module_ &module) {
       .def_ro("seconds", &KernelReport::seconds);
   nb::class_<Explanation>(module, "Explanation", "What a compiled function does. Print it.")
       .def_ro("kernels", &Explanation::kernels)
+      .def_ro("arena_bytes", &Explanation::arenaBytes)
       .def("graphviz", &Explanation::graphviz)
       .def("__repr__", &Explanation::text);
 }

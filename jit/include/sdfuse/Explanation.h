@@ -36,6 +36,8 @@ struct KernelReport {
 struct SDFUSE_API Explanation {
   /// In the order in which they run.
   std::vector<KernelReport> kernels;
+  /// The memory for the values between the kernels, if there were inputs to run on.
+  std::optional<int64_t> arenaBytes;
 
   std::string text() const;
   /// In Graphviz's DOT language.

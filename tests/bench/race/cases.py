@@ -13,8 +13,13 @@ from numpy.typing import NDArray
 
 from . import models
 from .layers import Tensor
+from .sweep import SWEEP
 
 Arrays = dict[str, NDArray[Any]]
+
+
+class NotApplicableError(Exception):
+    """An engine cannot run a case."""
 
 
 class Kind(Enum):
@@ -241,13 +246,32 @@ def transformer_step(
     )
 
 
+def trivial(random: Generator, size: int) -> Case:
+    return Case(
+        Kind.INFERENCE, partial(models.single_layer, "relu"), {"x": 1 + normal(random, size) ** 2}
+    )
+
+
+def chain(random: Generator, ops: int) -> Case:
+    model = partial(models.chain, blocks=ops // 4)
+    return Case(Kind.FORWARD, model, {"x": normal(random, 16, 32)}, layer(random, "", 32, 32))
+
+
+def swept(op: str, dtype: str, random: Generator, *shape: int) -> Case:
+    inputs = {name: random.uniform(0.1, 4, shape).astype(dtype) for name in SWEEP[op].operands}
+    return Case(Kind.FORWARD, partial(models.single_layer, "swept", op=op), inputs)
+
+
 @dataclass
 class Family:
     draw: Callable[..., Case]
     shapes: list[tuple[int, ...]]
 
 
-FAMILIES = {
+CORE = "log_poisson", "hinge", "cosine", "stats", "relu_layer", "mlp_grad", "softmax_xent"
+"""The families behind the headline figure."""
+
+RACED = {
     family.draw.__name__: family
     for family in [
         Family(log_poisson, [(32, 10), (256, 1024), (4096, 4096)]),
@@ -266,5 +290,25 @@ FAMILIES = {
         Family(mlp_step, [(128, 784, 256, 10)]),
         Family(lenet_step, [(64,)]),
         Family(transformer_step, [(16, 64, 16, 2)]),
+        Family(trivial, [(4,)]),
     ]
 }
+SWEPT = {
+    f"{op}_f{bits}": Family(partial(swept, op, f"float{bits}"), [(32, 10), (1024, 1024)])
+    for op in SWEEP
+    for bits in (32, 64)
+}
+FAMILIES = RACED | SWEPT | {"chain": Family(chain, [(100,), (1000,)])}
+
+
+@dataclass(frozen=True)
+class Row:
+    family: str
+    shape: tuple[int, ...]
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return self.family, "x".join(map(str, self.shape))
+
+    def draw(self) -> Case:
+        return FAMILIES[self.family].draw(np.random.default_rng(0), *self.shape)

@@ -19,6 +19,9 @@ from .cases import Case, Kind
 
 BUILDERS = {
     "sdfuse": ("on_sdfuse", "build"),
+    "dynamic": ("on_sdfuse_variants", "build_dynamic"),
+    "primitives": ("on_sdfuse_variants", "build_primitives"),
+    "exec_op": ("on_sdfuse_variants", "build_exec_op"),
     "torch.compile": ("on_torch", "build_compiled"),
     "eager": ("on_torch", "build_eager"),
     "jax": ("on_jax", "build"),
@@ -26,6 +29,9 @@ BUILDERS = {
     "float64": ("on_torch", "build_reference"),
 }
 """For each engine, the module and the function that turn a case into a call."""
+
+VARIANTS = "dynamic", "primitives", "exec_op"
+PEERS = "torch.compile", "eager", "jax", "ort"
 
 PEERS_MALLOC = {
     "MALLOC_MMAP_MAX_": "0",
@@ -58,6 +64,9 @@ def _load(engine: str, case: Case) -> FirstCall:
     build = getattr(importlib.import_module(f".{module}", __package__), function)
     start = time.perf_counter()
     _call = build(case)
+    if engine == "jax":
+        # So far it has only copied the arrays.
+        start = time.perf_counter()
     results = _call()
     seconds = time.perf_counter() - start
     if case.kind is Kind.TRAINING:
@@ -65,6 +74,12 @@ def _load(engine: str, case: Case) -> FirstCall:
         results = results, _call()
     listed = results if isinstance(results, tuple | list) else [results]
     return FirstCall([np.asarray(result) for result in listed], seconds)
+
+
+def _peak_memory(case: Case) -> float | None:
+    from .on_sdfuse import peak_memory
+
+    return peak_memory(case)
 
 
 def _samples(seconds: float, calls: int) -> list[float]:
@@ -83,21 +98,25 @@ def _time_round(seconds: float) -> float:
 
 
 class Engine:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, cache: str | None = None) -> None:
+        """sdfuse has no disk cache, unless it gets a directory for one."""
         self.name = name
+        self._environment = {"XDG_CACHE_HOME": cache} if cache else {"SDFUSE_NO_CACHE": "1"}
+        if name in PEERS:
+            self._environment = PEERS_MALLOC
         self._start()
 
     def _start(self) -> None:
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         # The first task starts the process.
-        with mock.patch.dict(os.environ, {} if self.name == "sdfuse" else PEERS_MALLOC):
+        with mock.patch.dict(os.environ, self._environment):
             self._process.submit(os.getpid).result()
 
     def close(self) -> None:
         self._process.shutdown()
 
-    def takes_part(self, case: Case) -> bool:
-        return self.name != "ort" or case.kind is Kind.INFERENCE
+    def peak_memory(self, case: Case) -> float | None:
+        return self._process.submit(_peak_memory, case).result()
 
     def load(self, case: Case) -> FirstCall:
         try:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from .sweep import SWEEP
+
 Tensor = Any
 """An engine's own tensor. It has `shape` and the arithmetic operators."""
 
@@ -13,6 +15,9 @@ RATE, BETA1, BETA2, EPSILON = 1e-4, 0.9, 0.999, 1e-8
 
 class InferenceLayers(ABC):
     """The layers that ONNX Runtime runs too."""
+
+    @abstractmethod
+    def relu(self, x: Tensor) -> Tensor: ...
 
     @abstractmethod
     def relu_layer(self, x: Tensor, w: Tensor, b: Tensor) -> Tensor: ...
@@ -76,6 +81,10 @@ class Layers(InferenceLayers):
     def adam(self, g: Tensor, v: Tensor, m: Tensor, t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The update, `v` and `m` of step `t`, counted from 1."""
 
+    @abstractmethod
+    def swept(self, op: str, **operands: Tensor) -> Tensor:
+        """An entry of `SWEEP`."""
+
 
 class ArrayLayers(Layers):
     """The layers that PyTorch and JAX spell alike. `xp` is `torch` or `jax.numpy`."""
@@ -84,9 +93,6 @@ class ArrayLayers(Layers):
 
     def _weighted_mean(self, losses: Tensor, w: Tensor) -> Tensor:
         return (losses * w).sum() / (self.xp.count_nonzero(w) * losses.shape[1])
-
-    @abstractmethod
-    def relu(self, x: Tensor) -> Tensor: ...
 
     def log_poisson(self, p: Tensor, w: Tensor, y: Tensor) -> Tensor:
         return self._weighted_mean(self.xp.exp(p) - y * p, w)
@@ -114,3 +120,6 @@ class ArrayLayers(Layers):
         m = BETA1 * m + (1 - BETA1) * g
         step_size = RATE * (1 - BETA2**t) ** 0.5 / (1 - BETA1**t)
         return step_size * m / (self.xp.sqrt(v) + EPSILON), v, m
+
+    def swept(self, op: str, **operands: Tensor) -> Tensor:
+        return SWEEP[op].on_arrays(self.xp, *operands.values())

@@ -21,6 +21,13 @@ def fitted_embedding(nn: Layers, table: Tensor, indices: Tensor, y: Tensor) -> T
     return nn.mean_square(nn.embed(table, indices) - y)
 
 
+def chain(nn: Layers, x: Tensor, w: Tensor, b: Tensor, blocks: int) -> Tensor:
+    """Four ops in each block."""
+    for _ in range(blocks):
+        x = x + nn.relu(nn.linear(x, w, b)) * 0.01
+    return x
+
+
 def mlp(nn: Layers, x: Tensor, p: dict[str, Tensor]) -> Tensor:
     hidden = nn.relu_layer(nn.relu_layer(x, p["w0"], p["b0"]), p["w1"], p["b1"])
     return nn.linear(hidden, p["w2"], p["b2"])
@@ -37,11 +44,11 @@ def mlp_classifier(nn: Layers, x: Tensor, labels: Tensor, **p: Tensor) -> Tensor
 def lenet(nn: Layers, x: Tensor, labels: Tensor, **p: Tensor) -> Tensor:
     for index in range(2):
         x = nn.max_pool(nn.conv_relu(x, p[f"w_conv{index}"], p[f"b_conv{index}"]))
-    return mlp_classifier(nn, nn.reshape(x, [x.shape[0], -1]), labels, **p)
+    return mlp_classifier(nn, nn.reshape(x, [-1, p["w0"].shape[0]]), labels, **p)
 
 
 def transformer(nn: Layers, tokens: Tensor, labels: Tensor, blocks: int, **p: Tensor) -> Tensor:
-    batch, time = tokens.shape
+    time, width = p["positions"].shape
     swap_time_and_heads = 0, 2, 1, 3
 
     def linear(x: Tensor, name: str) -> Tensor:
@@ -51,9 +58,9 @@ def transformer(nn: Layers, tokens: Tensor, labels: Tensor, blocks: int, **p: Te
         return nn.layer_norm(x, p[f"gain_{name}"], p[f"bias_{name}"])
 
     def heads(x: Tensor) -> Tensor:
-        return nn.permute(nn.reshape(x, [batch, time, HEADS, -1]), swap_time_and_heads)
+        return nn.permute(nn.reshape(x, [-1, time, HEADS, width // HEADS]), swap_time_and_heads)
 
-    x = nn.reshape(nn.embed(p["table"], tokens) + p["positions"], [batch * time, -1])
+    x = nn.reshape(nn.embed(p["table"], tokens) + p["positions"], [-1, width])
     for block in range(blocks):
         normed = norm(x, f"attention{block}")
         q, k, v = [heads(linear(normed, f"{name}{block}")) for name in "qkv"]

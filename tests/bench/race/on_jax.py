@@ -82,6 +82,8 @@ def build_step(
 
 
 def build(case: Case) -> Callable[[], Any]:
+    has_doubles = any(array.dtype == "float64" for array in case.inputs.values())
+    jax.config.update("jax_enable_x64", has_doubles)  # type: ignore[no-untyped-call]
     inputs = [jnp.array(array) for array in case.inputs.values()]
     parameters = [jnp.array(array) for array in case.parameters.values()]
 

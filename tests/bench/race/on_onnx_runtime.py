@@ -6,7 +6,7 @@ import onnx
 import onnxruntime  # type: ignore[import-untyped]
 from onnx import helper, numpy_helper
 
-from .cases import Case
+from .cases import Case, Kind, NotApplicableError
 from .layers import InferenceLayers
 
 
@@ -20,6 +20,9 @@ class OnnxLayers(InferenceLayers):
         output = f"{op}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
+
+    def relu(self, x: str) -> str:
+        return self.node("Relu", x)
 
     def relu_layer(self, x: str, w: str, b: str) -> str:
         return self.node("Relu", self.node("Gemm", x, w, b))
@@ -39,6 +42,8 @@ class OnnxLayers(InferenceLayers):
 
 
 def build(case: Case) -> Callable[[], Any]:
+    if case.kind is not Kind.INFERENCE:
+        raise NotApplicableError
     layers = OnnxLayers()
     output = case.model(layers, **{name: name for name in case.inputs | case.parameters})
     describe = partial(helper.make_tensor_value_info, elem_type=onnx.TensorProto.FLOAT)

@@ -1,5 +1,6 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sdfuse import Value
 
 from .cases import Case, Kind
 from .layers import BETA1, BETA2, EPSILON, RATE, Layers
+from .sweep import SWEEP
 
 
 class SdfuseLayers(Layers):
@@ -72,21 +74,55 @@ class SdfuseLayers(Layers):
         update, v, m = self.g.op("adam_updater", [g, v, m], [t - 1], [RATE, BETA1, BETA2, EPSILON])
         return update, v, m
 
+    def relu(self, x: Value) -> Value:
+        return self.g.nn.relu(x)
 
-def build(case: Case) -> Callable[[], Any]:
-    g = sdfuse.Graph()
+    def swept(self, op: str, **operands: Value) -> Any:
+        return SWEEP[op].on_graph(self.g, *operands.values())
+
+
+def build(
+    case: Case, layers: SdfuseLayers | None = None, batched: Container[str] = ()
+) -> "partial[Any]":
+    """The arrays that are `batched` get a first extent of -1."""
+    layers = layers or SdfuseLayers(sdfuse.Graph())
+    g = layers.g
     passed = case.inputs | (case.parameters if case.kind is Kind.GRADIENT else {})
     store = g.var if case.kind is Kind.TRAINING else g.constant
     values = {
-        name: g.placeholder(name, array.dtype, array.shape)
-        if name in passed
-        else store(name, array)
-        for name, array in (case.inputs | case.parameters).items()
+        name: store(name, array) for name, array in case.parameters.items() if name not in passed
     }
-    results = case.model(SdfuseLayers(g), **values)
+    for name, array in passed.items():
+        batch = -1 if name in batched else len(array)
+        values[name] = g.placeholder(name, array.dtype, [batch, *array.shape[1:]])
+    results = case.model(layers, **values)
     if case.kind is Kind.TRAINING:
-        return partial(
-            g.trainer(results, sdfuse.Adam(RATE, BETA1, BETA2, EPSILON)).step, *passed.values()
-        )
+        trainer = g.trainer(results, sdfuse.Adam(RATE, BETA1, BETA2, EPSILON))
+        return partial(trainer.step, *passed.values())
     gradients = list(case.parameters) if case.kind is Kind.GRADIENT else []
     return partial(g.compile(results, gradients), *passed.values())
+
+
+def peak_memory(case: Case) -> float | None:
+    """The passed arrays and all that a first call adds, over them, the results and the arena.
+
+    None for a call of under 4 MiB, where the size of a page would decide it.
+    """
+
+    def resident(field: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
+
+    call = build(case)
+    # Starts the peak anew; see proc(5).
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS:")
+    results = call()
+    added = resident("VmHWM:") - before
+    compiled: Any = getattr(call.func, "__self__", call.func)
+    passed: int = sum(array.nbytes for array in call.args)
+    returned: int = sum(
+        array.nbytes for array in (results if isinstance(results, tuple) else [results])
+    )
+    arena: int = compiled.explain(*call.args).arena_bytes
+    planned = passed + returned + arena
+    return (passed + added) / planned if planned >= 4 << 20 else None

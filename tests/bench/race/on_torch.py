@@ -50,14 +50,14 @@ class TorchLayers(ArrayLayers):
 LAYERS = TorchLayers()
 
 
-def to_tensors(arrays: Arrays, floats: torch.dtype) -> Tensors:
+def to_tensors(arrays: Arrays, floats: torch.dtype | None = None) -> Tensors:
     return {
         name: torch.tensor(array, dtype=floats if array.dtype.kind == "f" else None)
         for name, array in arrays.items()
     }
 
 
-def build_eager(case: Case, floats: torch.dtype = torch.float32) -> Callable[[], Any]:
+def build_eager(case: Case, floats: torch.dtype | None = None) -> Callable[[], Any]:
     parameters = to_tensors(case.parameters, floats)
     tensors = to_tensors(case.inputs, floats) | parameters
     if case.kind in (Kind.INFERENCE, Kind.FORWARD):
@@ -91,8 +91,8 @@ def build_reference(case: Case) -> Callable[[], Any]:
 
 def build_compiled(case: Case) -> Callable[[], Any]:
     torch.compiler.reset()
-    inputs = to_tensors(case.inputs, torch.float32)
-    parameters = to_tensors(case.parameters, torch.float32)
+    inputs = to_tensors(case.inputs)
+    parameters = to_tensors(case.parameters)
     states = {name: (torch.zeros_like(p), torch.zeros_like(p)) for name, p in parameters.items()}
     # In float32, `1 - BETA2**t` would lose most of its digits.
     steps = torch.zeros((), dtype=torch.float64)

@@ -140,6 +140,7 @@ TEST_F(FunctionTest, ExplainsItsKernels) {
   EXPECT_EQ(second.bytesRead, 4 * (100 * 32 + 32 * 64));
   EXPECT_EQ(second.bytesWritten, 4 * 100 * 64);
   EXPECT_GT(second.seconds, 0);
+  EXPECT_GE(explanation.arenaBytes, 4 * 100 * 32);
   EXPECT_THAT(explanation.text(), HasSubstr("not fused with say \"hi\\: "));
   EXPECT_THAT(explanation.graphviz(),
               testing::AllOf(HasSubstr("k0 -> k1"), HasSubstr(R"(say \"hi\\\l)")));
