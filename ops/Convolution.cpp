@@ -27,6 +27,20 @@ struct Slide {
 
 using Slides = std::array<Slide, 2>;
 
+/// The loops within a window. The image's four axes come first, and there count windows.
+constexpr int64_t kernelH = 4, kernelW = 5;
+
+/// The elements of every window of an image.
+struct Windows {
+  Windows(Tensor x, const Slides &slides, double outside);
+
+  Tensor elements;
+  /// The loop that each axis of `elements` follows.
+  Axes loops;
+  /// The two axes within a window.
+  Axes within;
+};
+
 } // namespace
 
 template <typename Op>
@@ -72,19 +86,26 @@ static bool fit(Tracer &t, Checks &checks, const Input &x, Slides &slides, bool 
   return true;
 }
 
-/// The windows of `x`: its own axes, which now count windows, and then the two within a window.
-static Tensor windows(Tensor x, const Slides &slides, double outside) {
-  ImplicitLocOpBuilder &builder = x.builder();
-  SmallVector<AffineExpr> position(builder.getMultiDimIdentityMap(x.rank()).getResults());
+Windows::Windows(Tensor x, const Slides &slides, double outside) : loops(x.axes()) {
+  // A gradient stores its windows in this order, so what is contiguous in `x` stays last.
+  bool endsWithChannels = slides[1].axis == 2 && x.extent(3) != 1;
+  int64_t first = endsWithChannels ? 3 : slides[0].axis;
+  loops.insert(loops.begin() + first, {kernelH, kernelW});
+  within = {first, first + 1};
+
+  MLIRContext *context = x.builder().getContext();
+  SmallVector<AffineExpr> position;
+  for (int64_t axis : otherAxes(std::ssize(loops), within))
+    position.push_back(getAffineDimExpr(axis, context));
   Shape shape = x.shape();
-  for (const Slide &slide : slides) {
+  for (auto [slide, axis] : llvm::zip(slides, within)) {
     position[slide.axis] = position[slide.axis] * slide.stride +
-                           builder.getAffineDimExpr(shape.size()) * slide.dilation -
-                           slide.before.expr(builder.getContext());
+                           getAffineDimExpr(axis, context) * slide.dilation -
+                           slide.before.expr(context);
     shape[slide.axis] = slide.count;
-    shape.push_back(slide.kernel);
   }
-  return load(x, position, shape, {}, outside);
+  shape.insert(shape.begin() + first, {slides[0].kernel, slides[1].kernel});
+  elements = load(x, position, shape, {}, outside);
 }
 
 Results Conv2dOp::decompose(Tracer &t) {
@@ -94,9 +115,8 @@ Results Conv2dOp::decompose(Tracer &t) {
   if (!checks.within("weights_layout", getWeightsLayout(), 0, 2))
     return {};
 
-  // The result's axes are the first four loops.
   int64_t channel = getNhwc() ? 3 : 1;
-  constexpr int64_t kernelH = 4, kernelW = 5, input = 6;
+  constexpr int64_t input = kernelW + 1;
   Axes weightLoops =
       std::array{Axes{kernelH, kernelW, input, channel}, Axes{channel, input, kernelH, kernelW},
                  Axes{channel, kernelH, kernelW, input}}[getWeightsLayout()];
@@ -116,9 +136,9 @@ Results Conv2dOp::decompose(Tracer &t) {
   if (!fit(t, checks, x, slides, getSame()))
     return {};
 
-  Axes windowLoops = {0, 1, 2, 3, kernelH, kernelW};
-  windowLoops[channel] = input;
-  Tensor result = contract(windows(x, slides, 0), windowLoops, w, weightLoops, 4);
+  Windows windows(x, slides, 0);
+  llvm::replace(windows.loops, channel, input);
+  Tensor result = contract(windows.elements, windows.loops, w, weightLoops, 4);
   return {b ? result + alongAxis(broadcastTo(b, b.extent(-1)), channel, result) : result};
 }
 
@@ -131,24 +151,24 @@ static Results pool(Tracer &t, Op op, function_ref<Tensor(Tensor, const Slides &
   return {combine(x, slides)};
 }
 
-constexpr std::array<int64_t, 2> withinWindow = {4, 5};
-
 Results MaxPool2dOp::decompose(Tracer &t) {
   return pool(t, *this, [](Tensor x, const Slides &slides) {
-    return reduce(Combiner::max, windows(x, slides, -HUGE_VAL), withinWindow);
+    Windows windows(x, slides, -HUGE_VAL);
+    return reduce(Combiner::max, windows.elements, windows.within);
   });
 }
 
 Results AvgPool2dOp::decompose(Tracer &t) {
   return pool(t, *this, [&](Tensor x, const Slides &slides) {
+    Windows windows(x, slides, 0);
     bool isPadded = getSame() || getPaddingH() > 0 || getPaddingW() > 0;
     if (getCountPadding() || !isPadded)
-      return mean(windows(x, slides, 0), withinWindow);
+      return mean(windows.elements, windows.within);
     Shape plane(4, 1);
     for (const Slide &slide : slides)
       plane[slide.axis] = x.extent(slide.axis);
-    Tensor counts = sum(windows(broadcastTo(x.scalar(1), plane), slides, 0), withinWindow);
-    return sum(windows(x, slides, 0), withinWindow) / counts;
+    Windows ones(broadcastTo(x.scalar(1), plane), slides, 0);
+    return sum(windows.elements, windows.within) / sum(ones.elements, ones.within);
   });
 }
 

@@ -61,22 +61,17 @@ Tensor alongAxis(Tensor vector, int64_t axis, Tensor model) {
   return placeAxes(assumeShape(convert(vector, model.dtype()), shape[axis]), axis, shape);
 }
 
-Type positionType(Extent count, Builder &builder) {
-  bool fits = count.isStatic() && count.size() <= std::numeric_limits<int32_t>::max();
-  return builder.getIntegerType(fits ? 32 : 64);
-}
-
 Tensor isWithin(Tensor indices, Extent extent) {
   Tensor wide = convert(indices, indices.builder().getI64Type());
   return (wide >= 0) & (wide < wide.scalarOf(extent));
 }
 
 Tensor oneHotMask(Tensor indices, int64_t axis, Extent depth) {
-  Type type = positionType(depth, indices.builder());
-  Tensor wanted = insertAxis(select(isWithin(indices, depth), convert(indices, type), -1), axis);
-  Shape shape = wanted.shape();
-  shape[axis] = depth;
-  return equal(placeAxes(indices.create<IotaOp>(tensorType(depth, type)), axis, shape), wanted);
+  Shape shape = indices.shape();
+  shape.insert(shape.begin() + axis, depth);
+  Tensor positions = positionsWithin(broadcastTo(indices.scalar(0), shape), axis);
+  Tensor wanted = select(isWithin(indices, depth), convert(indices, positions.dtype()), -1);
+  return equal(positions, insertAxis(wanted, axis));
 }
 
 } // namespace sdfuse::sd

@@ -32,8 +32,6 @@ Tensor removeAxes(Tensor x, llvm::ArrayRef<int64_t> axes);
 /// A rank-1 tensor, set along `axis` of `model` and converted to its dtype.
 Tensor alongAxis(Tensor vector, int64_t axis, Tensor model);
 
-/// int32 if it is known to hold `count`, since vectors hold twice as many of those; else int64.
-mlir::Type positionType(Extent count, mlir::Builder &builder);
 /// Whether each integer in `indices` is a position in an axis of `extent`.
 Tensor isWithin(Tensor indices, Extent extent);
 /// A mask with a new axis of extent `depth`, which is true at the position that `indices` names.

@@ -1,4 +1,3 @@
-#include "ops/Formulas.h"
 #include "ops/Tracer.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -39,21 +38,10 @@ static Tensor lowWord(Tensor x) {
   return convert(x & ((1U << wordBits) - 1), x.builder().getI32Type());
 }
 
-static Tensor rowMajorPositions(Tensor x, Type type) {
-  Tensor zero = convert(x.scalar(0), type), positions = zero;
-  Extent stride = 1;
-  for (int64_t axis : llvm::reverse(llvm::seq(x.rank()))) {
-    Tensor offsets = x.create<IotaOp>(tensorType(x.extent(axis), type)) * zero.scalarOf(stride);
-    positions = positions + placeAxes(offsets, axis, x.shape());
-    stride = stride * x.extent(axis);
-  }
-  return positions;
-}
-
 /// 32 random bits for each element of `x`. Only the scalar `key` needs 64-bit products, which most
 /// vector units lack. Each round takes its own half of it, so no two streams are shifts of one.
 static Tensor randomBits(Tensor x, Tensor key) {
-  Tensor positions = rowMajorPositions(x, positionType(x.size(), x.builder()));
+  Tensor positions = positionsWithin(x, x.axes());
   Tensor firstKey = lowWord(key), secondKey = lowWord(shiftRight(key, wordBits));
   if (positions.dtype().isInteger(32))
     return mix32(mix32(positions ^ firstKey) ^ secondKey);

@@ -184,14 +184,18 @@ Tensor mean(Tensor x, ArrayRef<int64_t> axes, KeepDims keep) {
 }
 
 Tensor positionsWithin(Tensor x, ArrayRef<int64_t> axes) {
+  // A vector holds twice as many positions if they are int32.
+  Extent count = countAlong(x, axes);
+  bool fitsInt32 = count.isStatic() && llvm::isInt<32>(count.size());
+  Type type = x.builder().getIntegerType(fitsInt32 ? 32 : 64);
   Axes sorted(axes);
   llvm::sort(sorted);
   Tensor position;
   for (int64_t axis : sorted) {
-    Tensor along = broadcastTo(positionsAlong(x, axis), x.shape());
+    Tensor along = placeAxes(x.create<IotaOp>(tensorType(x.extent(axis), type)), axis, x.shape());
     position = position ? position * along.scalarOf(x.extent(axis)) + along : along;
   }
-  return position ? position : convert(x.filled(0), x.builder().getI64Type());
+  return position ? position : convert(x.filled(0), type);
 }
 
 Tensor firstPositionOf(Tensor extreme, Tensor x, ArrayRef<int64_t> axes, KeepDims keep) {
