@@ -101,8 +101,36 @@ TEST_P(Op, Refusals) {
   EXPECT_EQ(errorOf({}, DType::Float32).rfind(row().op + ": ", 0), 0U) << "with no inputs";
 }
 
-INSTANTIATE_TEST_SUITE_P(Table, Op, testing::Range<size_t>(0, opTable().size()),
-                         [](const auto &info) { return opTable()[info.param].op; });
+std::string nameOfRow(const testing::TestParamInfo<size_t> &row) { return opTable()[row.param].op; }
+
+INSTANTIATE_TEST_SUITE_P(Table, Op, testing::Range<size_t>(0, opTable().size()), nameOfRow);
+
+/// Large sizes cost the references too much for every row, so these stand for each kind of kernel.
+class LargeOp : public Op {};
+
+TEST_P(LargeOp, ManyTiles) {
+  constexpr Sizes large = {211, 131};
+  Trials trials(row());
+  trials.add(firstCase(), {.dtype = DType::Float64, .sizes = large});
+  trials.add(firstCase(), {.dtype = DType::Float64, .sizes = std::nullopt});
+  trials.compile();
+  trials.check(large);
+}
+
+std::vector<size_t> rowsOf(const std::set<std::string> &ops) {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < opTable().size(); ++row)
+    if (ops.contains(opTable()[row].op))
+      rows.push_back(row);
+  return rows;
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, LargeOp,
+                         testing::ValuesIn(rowsOf({"adam_updater", "concat", "cosine_distance_loss",
+                                                   "cumsum", "dropout", "gather", "hinge_loss",
+                                                   "layer_norm_eps", "pad", "relu_layer", "softmax",
+                                                   "sufficient_statistics", "transpose"})),
+                         nameOfRow);
 
 TEST(Table, HasOneRowForEachOp) {
   std::multiset<std::string> covered;

@@ -235,7 +235,7 @@ static std::string describe(const Call &call, DType dtype) {
          PrintToString(call.arguments.targs) + ", bargs " + PrintToString(call.arguments.bargs);
 }
 
-std::vector<Array> Trials::check(Sizes sizes, std::optional<double> planted) const {
+void Trials::check(Sizes sizes, std::optional<double> planted) const {
   Feeds feeds;
   std::vector<Sample> samples;
   samples.reserve(trials.size());
@@ -261,7 +261,6 @@ std::vector<Array> Trials::check(Sizes sizes, std::optional<double> planted) con
       if (const Array &derivative = *next++; !planted)
         judgeDerivative(trial, samples[i], input, derivative);
   }
-  return got;
 }
 
 } // namespace sdfuse::test

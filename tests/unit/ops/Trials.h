@@ -39,9 +39,9 @@ public:
   void add(const Case &call, const Setup &setup);
   void compile(const CompileOptions &options = {});
 
-  /// Runs on seeded inputs, expects the reference's results, and returns those it got. `planted`
-  /// replaces one element of each case's first float input; derivatives are then not judged.
-  std::vector<Array> check(Sizes sizes = usualSizes, std::optional<double> planted = {}) const;
+  /// Runs on seeded inputs and expects the reference's results. `planted` replaces one element of
+  /// each case's first float input; derivatives are then not judged.
+  void check(Sizes sizes = usualSizes, std::optional<double> planted = {}) const;
 
 private:
   struct Trial {
