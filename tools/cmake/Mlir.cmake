@@ -2,6 +2,9 @@
 
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
+# libMLIR is not on the loader's path.
+set(CMAKE_INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+
 # Generated headers go into a system directory: warnings about them are not ours to fix.
 set(SDFUSE_GENERATED ${PROJECT_BINARY_DIR}/generated)
 

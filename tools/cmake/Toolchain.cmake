@@ -1,8 +1,9 @@
-# Prefers the compiler, the linker and the cache that tools/setup installs. CC and CXX still win.
+# Prefers the compiler, the linker and the cache that tools/setup installs. CMAKE_CXX_COMPILER chooses
+# another compiler; CXX does not, because scikit-build-core sets it to the one that built Python.
 
 find_program(SDFUSE_CLANG clang-22)
 find_program(SDFUSE_CLANGXX clang++-22)
-if(SDFUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT DEFINED ENV{CC})
+if(SDFUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER)
   set(CMAKE_C_COMPILER ${SDFUSE_CLANG} CACHE FILEPATH "")
   set(CMAKE_CXX_COMPILER ${SDFUSE_CLANGXX} CACHE FILEPATH "")
   find_program(SDFUSE_LLD ld.lld-22)
