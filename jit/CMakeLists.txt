@@ -29,6 +29,7 @@ add_library(sdfuse SHARED
   Initializers.cpp
   Layout.cpp
   LoadedObject.cpp
+  ParallelCodegen.cpp
   Program.cpp
   ProgressBar.cpp
   Schedule.cpp

@@ -35,7 +35,7 @@ void transfer(auto &archive, T &value) {
     auto &[argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare] = value;
     fields(argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare);
   } else if constexpr (std::is_same_v<T, ObjectCode>) {
-    fields(value.signature, value.file);
+    fields(value.signature, value.files);
   } else {
     size_t size = value.size();
     fields(size);

@@ -6,6 +6,7 @@
 #include "jit/Codegen.h"
 #include "jit/Diagnostics.h"
 #include "jit/Fail.h"
+#include "jit/ParallelCodegen.h"
 #include "jit/Types.h"
 #include "lowering/Explain.h"
 #include "lowering/Pipelines.h"
@@ -61,7 +62,6 @@ std::unique_ptr<llvm::Module> toLlvm(ModuleOp module, llvm::LLVMContext &context
       mlir::translateModuleToLLVMIR(module, context, "sdfuse");
   if (!translated)
     diagnostics.raise();
-  optimizeForHost(*translated);
   return translated;
 }
 
@@ -160,7 +160,7 @@ ObjectCode compileAfresh(ModuleOp module, const CompileOptions &options, Purpose
   readAbi(module, code);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  code.file = emitObjectFile(*toLlvm(module, context));
+  code.files = emitObjectFiles(*toLlvm(module, context), options.threads);
   return code;
 }
 
@@ -217,6 +217,7 @@ std::string printAfterStage(ModuleOp module, std::string_view stage,
   }
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = toLlvm(module, context);
+  optimizeForHost(*translated);
   return stage == llvmIrStage ? toText(*translated) : emitAssembly(*translated);
 }
 

@@ -6,7 +6,7 @@ namespace sdfuse {
 
 Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> stored,
                        runtime::RunOptions options)
-    : about(std::move(code.signature)), object(code.file), entry(object.entry(entryName)),
+    : about(std::move(code.signature)), object(code.files), entry(object.entry(entryName)),
       options(options), persistent(runtime::allocateBuffer(about.persistentBytes)) {
   if (!persistent)
     fail("out of memory for {0} bytes of packed constants", about.persistentBytes);

@@ -39,11 +39,12 @@ Linker &linker() {
 
 } // namespace
 
-LoadedObject::LoadedObject(const std::string &file) {
+LoadedObject::LoadedObject(const std::vector<std::string> &files) {
   std::lock_guard lock(runtime::forkSafeMutex<Linker>());
   library = &linker().session.createBareJITDylib(std::to_string(linker().librariesCreated++));
   library->addToLinkOrder(linker().system);
-  failOnError(linker().layer.add(*library, llvm::MemoryBuffer::getMemBufferCopy(file)));
+  for (const std::string &file : files)
+    failOnError(linker().layer.add(*library, llvm::MemoryBuffer::getMemBufferCopy(file)));
 }
 
 LoadedObject::~LoadedObject() {

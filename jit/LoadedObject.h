@@ -3,6 +3,7 @@
 #include "lowering/cpu/Abi.h"
 
 #include <string>
+#include <vector>
 
 namespace llvm::orc {
 class JITDylib;
@@ -10,10 +11,10 @@ class JITDylib;
 
 namespace sdfuse {
 
-/// An object file that ORC has linked into this process. Its memory is freed with it.
+/// Object files that ORC has linked into this process. Their memory is freed with this.
 class LoadedObject {
 public:
-  explicit LoadedObject(const std::string &file);
+  explicit LoadedObject(const std::vector<std::string> &files);
   LoadedObject(const LoadedObject &) = delete;
   ~LoadedObject();
 

@@ -64,8 +64,8 @@ enum class Purpose : uint8_t { Run, Explain };
 /// A compiled function, before it is loaded.
 struct ObjectCode {
   Signature signature;
-  /// A relocatable object file that defines `entryName`.
-  std::string file;
+  /// Relocatable object files, one of which defines `entryName`.
+  std::vector<std::string> files;
   /// Filled only for `Purpose::Explain`.
   std::vector<KernelFacts> kernels;
   /// For each launch in turn, the position of its kernel.

@@ -46,7 +46,7 @@ int CallRuntime::prepareWorkers(int64_t tiles, int64_t cycles) {
   int64_t worthwhile = std::min(tiles, cycles / minCyclesPerWorker);
   if (worthwhile < 2 || options.maxThreads == 1)
     return 1;
-  int allowed = options.maxThreads == 0 ? poolSize() : std::min(options.maxThreads, poolSize());
+  int allowed = usableThreads(options.maxThreads);
   if (scratchBytes > 0 && !furtherScratch) {
     furtherScratch = allocateBuffer(scratchBytes * (allowed - 1));
     if (!furtherScratch)

@@ -184,8 +184,6 @@ void forgetPool() {
   isBusy.clear();
 }
 
-} // namespace
-
 int poolSize() {
   if (cachedPoolSize == 0) {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forgetPool);
@@ -194,6 +192,10 @@ int poolSize() {
   }
   return cachedPoolSize;
 }
+
+} // namespace
+
+int usableThreads(int limit) { return limit == 0 ? poolSize() : std::min(limit, poolSize()); }
 
 void runOnCaller(const Launch &launch) {
   for (int64_t tile = 0; tile < launch.tiles; ++tile)

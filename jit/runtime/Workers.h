@@ -20,8 +20,8 @@ struct Launch {
   int64_t scratchBytes;
 };
 
-/// The number of threads in the pool, the caller included.
-int poolSize();
+/// The pool's threads and the caller, but at most `limit` unless that is 0.
+int usableThreads(int limit);
 
 void runOnCaller(const Launch &launch);
 
