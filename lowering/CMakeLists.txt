@@ -10,6 +10,7 @@ add_library(sdfuse_lowering STATIC
   Decompose.cpp
   Differentiate.cpp
   Explain.cpp
+  FoldScalars.cpp
   InferTypes.cpp
   Loops.cpp
   Pipelines.cpp

@@ -1,8 +1,11 @@
 #include "lowering/Passes.h"
 
+#include "lowering/FoldScalars.h"
 #include "lowering/Loops.h"
 #include "ops/Tensor.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/CSE.h"
@@ -87,6 +90,20 @@ Tensor computeBeforeBroadcast(MapOp op, Tensor result) {
     inputs.push_back(readOver(result.builder(), operand, kept).value());
   Type type = tensorType(shapeOf(inputs.front()), result.dtype());
   return placeAxes(result.create<MapOp>(type, op.getFn(), inputs), kept, result.shape());
+}
+
+Tensor foldConstants(MapOp op, Tensor result) {
+  TypedAttr value = foldScalars(op);
+  return value ? filledWith(result, value) : Tensor();
+}
+
+Tensor multiplyOutPower(MapOp op, Tensor result) {
+  auto exponent = dyn_cast_if_present<FloatAttr>(getSplatValue(op.getInputs().back()));
+  if (op.getFn() != Fn::pow || !exponent)
+    return {};
+  Tensor x(result.builder(), op.getInputs()[0]);
+  double power = exponent.getValueAsDouble();
+  return power == 1 ? x : power == 2 ? square(x) : power == -1 ? 1 / x : Tensor();
 }
 
 Tensor countInNarrowType(MapOp op, Tensor result) {
@@ -209,6 +226,8 @@ struct Simplify : impl::SimplifyPassBase<Simplify> {
     ReinterpretOp::getCanonicalizationPatterns(set, context);
     addEmptyWorkRules<IotaOp, MapOp, ReduceOp, ScanOp, ContractOp, ReinterpretOp, JoinOp, LoadOp,
                       SpreadOp>(set);
+    set.add(apply<MapOp, foldConstants>);
+    set.add(apply<MapOp, multiplyOutPower>);
     set.add(apply<MapOp, computeBeforeBroadcast>);
     set.add(apply<MapOp, countInNarrowType>);
     set.add(apply<ReduceOp, reduceBeforeBroadcast>);

@@ -12,8 +12,17 @@ namespace {
 constexpr int64_t longestFusedRow = 65536;
 /// A product's tile spans this many columns at no loss of speed.
 constexpr int64_t longestRowOfProduct = 128;
+/// A product with a result this small and a sum this long has too few tiles unless the sum is
+/// tiled.
+constexpr double largestDeepResult = 8192, shortestDeepSum = 2048;
 /// With fewer rows of unknown length, the cores would sit idle.
 constexpr int64_t fewestDynamicRows = 8;
+
+bool isDeepProduct(ContractOp product) {
+  double result = typicalVolume(shapeOf(product.getType()));
+  return result <= largestDeepResult &&
+         typicalVolume(product.getLoopShape()) >= result * shortestDeepSum;
+}
 
 /// Partitions the members' own loops into the kernel's.
 class LoopUnion {
@@ -196,7 +205,8 @@ private:
     bool hasContraction = isa<ContractOp>(main.op);
     // What may be tiled if every member has those loops.
     LoopSet allowed = main.loopSet();
-    if (isa<ContractOp, SpreadOp, ScanOp>(main.op))
+    bool isDeep = hasContraction && isDeepProduct(cast<ContractOp>(main.op));
+    if (isa<ContractOp, SpreadOp, ScanOp>(main.op) && !isDeep)
       allowed &= ~main.reduced;
     const LoopSet outputLoops = allowed;
     LoopSet common = allowed;
@@ -205,6 +215,8 @@ private:
       if (member.isPrologue)
         continue;
       common &= member.loopSet();
+      if (isDeep && &member != &main)
+        return "the product's long sum is finished only after the last tile";
       if (hasContraction && &member != &main && (member.loopSet() & ~outputLoops).any())
         return "the consumer has loops that the product's result lacks";
       for (Value operand : member.op->getOperands()) {

@@ -107,9 +107,10 @@ void fitBox(ProductPlan &plan, ArrayRef<unsigned> loops, int64_t budget, int64_t
 
 int64_t typicalTiles(const ProductPlan &plan) {
   int64_t tiles = 1;
-  for (unsigned loop : llvm::concat<const unsigned>(plan.batch, plan.m, plan.n))
-    tiles *=
-        llvm::divideCeilSigned(plan.extents[loop].valueOr(typicalExtent), plan.tileSizes[loop]);
+  for (unsigned loop : llvm::seq(plan.extents.size()))
+    if (plan.tilesSum || !llvm::is_contained(plan.k, loop))
+      tiles *=
+          llvm::divideCeilSigned(plan.extents[loop].valueOr(typicalExtent), plan.tileSizes[loop]);
   return tiles;
 }
 
@@ -163,7 +164,8 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
 
   bool isStatic =
       llvm::all_of(loopsOf(*plan.b), [&](unsigned loop) { return plan.extents[loop].isStatic(); });
-  plan.prepacksB = isStatic && plan.batch.empty() && isConstant(kernel, plan.b->get());
+  plan.prepacksB =
+      isStatic && plan.batch.empty() && !plan.tilesSum && isConstant(kernel, plan.b->get());
   Index columns = plan.extents[plan.n.back()];
   bool hasWholePanels =
       loopsOf(*plan.b).back() == plan.n.back() && columns.isStatic() && columns % plan.panel == 0;
@@ -178,6 +180,7 @@ ProductPlan::ProductPlan(const TiledKernel &kernel, linalg::ContractOp product,
                          const CpuTarget &target)
     : extents(kernel.extentsOf(product)), tileSizes(extents.size(), 1) {
   assignRoles(*this, product);
+  tilesSum = kernel.numShared() == extents.size();
   int64_t elementBytes = bytesOf(getElementTypeOrSelf(c->get()));
   lanes = target.vectorBits / 8 / std::max<int64_t>(elementBytes, 4);
   chooseRegisterBlock(*this, target);

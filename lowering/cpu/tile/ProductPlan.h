@@ -25,6 +25,8 @@ struct ProductPlan {
   /// The register block.
   int64_t rows, panel;
 
+  /// Each tile takes one block of the sum, and gives a partial result.
+  bool tilesSum;
   bool packsA, packsB;
   /// B is constant, so it is packed once for all calls.
   bool prepacksB;

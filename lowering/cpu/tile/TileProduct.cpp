@@ -32,13 +32,13 @@ public:
       : kernel(kernel), product(product), builder(builder), target(target),
         plan(kernel, product, target), element(getElementTypeOrSelf(plan.c->get())),
         zero(arith::ConstantOp::create(builder, builder.getZeroAttr(element))),
-        sumGrid(gridOver(plan.k)), columnGrid(gridOver(plan.n)),
+        sumGrid(gridOver(blockedLoops())), columnGrid(gridOver(plan.n)),
         paddedColumns(llvm::alignTo(plan.capacity(plan.n), plan.panel)) {}
 
   void run() {
     // Tiles that follow each other share their block of B.
     SmallVector<unsigned> order;
-    llvm::copy_if(llvm::concat<const unsigned>(plan.batch, plan.n, plan.m),
+    llvm::copy_if(llvm::concat<const unsigned>(plan.batch, plan.k, plan.n, plan.m),
                   std::back_inserter(order),
                   [&](unsigned loop) { return loop < kernel.numShared(); });
     Grid grid(ArrayRef(plan.extents).take_front(kernel.numShared()),
@@ -56,6 +56,7 @@ public:
       loops = tile.ranges;
       for (Index extent : kernel.ownExtentsOf(product))
         loops.push_back({0, extent});
+      kernel.placePartial(*plan.c, grid, tile, loops);
       emitProduct(number / rowTiles, previous, rowTiles);
       for (LinalgOp stage : kernel.stages())
         if (stage != product)
@@ -64,6 +65,11 @@ public:
   }
 
 private:
+  /// The summed loops that a tile runs through block by block.
+  ArrayRef<unsigned> blockedLoops() const {
+    return plan.tilesSum ? ArrayRef<unsigned>() : ArrayRef(plan.k);
+  }
+
   Grid gridOver(ArrayRef<unsigned> group) const {
     return {llvm::map_to_vector(group, [&](unsigned loop) { return plan.extents[loop]; }),
             llvm::map_to_vector(group, [&](unsigned loop) { return plan.tileSizes[loop]; })};
@@ -279,7 +285,7 @@ private:
                       c.block(0, mergedSize(plan.m), roundUp(mergedSize(plan.n), plan.panel)));
 
     emitLoop(builder, 0, sumGrid.count(), 1, [&](Index block) {
-      enter(plan.k, sumGrid.tile(block));
+      enter(blockedLoops(), sumGrid.tile(block));
       if (plan.prepacksB)
         b = packedB(prepacked, columnTile * sumGrid.count() + block);
       else if (plan.packsB)

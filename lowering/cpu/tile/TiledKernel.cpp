@@ -165,6 +165,8 @@ void TiledKernel::placeTemporary(OpOperand &operand, const Grid &grid, ArrayRef<
 
 void TiledKernel::placePartial(OpOperand &operand, const Grid &grid, const Grid::Tile &tile,
                                ArrayRef<Range> loops) {
+  if (!splits.contains(operand.get()))
+    return;
   const SplitReduction &split = splits[operand.get()];
   Index position = 0;
   for (unsigned loop : split.splitLoops)
@@ -187,7 +189,7 @@ void TiledKernel::emitOnTile(LinalgOp stage, const Grid &grid, const Grid::Tile 
       continue;
     if (isTemporary(buffer))
       placeTemporary(operand, grid, loops);
-    else if (splits.contains(buffer))
+    else
       placePartial(operand, grid, tile, loops);
     if (stage.isDpsInit(&operand) && isReduction(buffer))
       emitFill(identities[buffer], partOf(operand, loops));

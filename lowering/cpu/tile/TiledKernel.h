@@ -44,6 +44,9 @@ public:
   void splitReductions(const Grid &grid);
   /// Makes `view` the part of `buffer` that the current tile has.
   void place(mlir::Value buffer, const Strided &view) { placed[buffer] = view; }
+  /// If `operand` is the result of a split reduction, places it at this tile's partial result.
+  void placePartial(mlir::OpOperand &operand, const Grid &grid, const Grid::Tile &tile,
+                    llvm::ArrayRef<Range> loops);
   /// The part of an operand that these ranges of its op's loops touch.
   Strided partOf(mlir::OpOperand &operand, llvm::ArrayRef<Range> loops) const;
 
@@ -67,8 +70,6 @@ private:
   };
 
   void placeTemporary(mlir::OpOperand &operand, const Grid &grid, llvm::ArrayRef<Range> loops);
-  void placePartial(mlir::OpOperand &operand, const Grid &grid, const Grid::Tile &tile,
-                    llvm::ArrayRef<Range> loops);
   KernelOp combinePartials(mlir::Value result, const SplitReduction &split);
 
   KernelOp kernel;

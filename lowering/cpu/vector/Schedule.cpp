@@ -25,15 +25,6 @@ SmallVector<unsigned> listOf(const Stage &stage, LoopMask mask) {
                                 [&](unsigned loop) { return mask[loop]; });
 }
 
-SmallVector<const Stream *> streamsOf(const Stage &stage) {
-  SmallVector<const Stream *> streams;
-  for (const Output &output : stage.outputs)
-    streams.push_back(&output.stream);
-  for (const Stream &input : llvm::make_second_range(stage.inputs))
-    streams.push_back(&input);
-  return streams;
-}
-
 /// The widest float sets the lanes: a few wide integers beside it, such as labels, take two
 /// registers.
 int64_t chooseLanes(const Stage &stage, const CpuTarget &target) {
@@ -76,7 +67,7 @@ std::optional<int64_t> flatRows(const Stage &stage, unsigned row, unsigned colum
   int64_t length = stage.sizes[column].valueOr(longestFlatRow + 1);
   if (length > longestFlatRow || !stage.accesses.empty())
     return std::nullopt;
-  for (const Stream *stream : streamsOf(stage))
+  for (const Stream *stream : stage.streams())
     if (stream->loops[row] && stream->loops[column] &&
         (stream->strides[column] != 1 || stream->strides[row] != length))
       return std::nullopt;
@@ -126,7 +117,7 @@ double costOf(const Stage &stage, unsigned column, int64_t lanes) {
 
 /// How far a step of `loop` moves in the largest operand.
 int64_t distanceAlong(const Stage &stage, unsigned loop) {
-  for (const Stream *stream : streamsOf(stage))
+  for (const Stream *stream : stage.streams())
     if (stream->loops == stage.loops)
       return std::abs(stream->strides[loop].valueOr(typicalStride));
   for (Operation *access : llvm::make_first_range(stage.accesses))

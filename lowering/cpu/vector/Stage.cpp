@@ -42,6 +42,63 @@ Stage::Stage(LinalgOp op, Emitter &builder) : sizes(op.getNumLoops(), 1), block(
       accesses[&each] = Strided::of(builder, each.getOperand(0));
     }
   }
+  for (unsigned inner : llvm::seq(sizes.size()))
+    for (unsigned outer : llvm::reverse(llvm::seq(sizes.size())))
+      if (continues(outer, inner))
+        mergeLoops(outer, inner);
+}
+
+bool Stage::isOnlyAPosition(Value index) const {
+  return llvm::all_of(index.getUsers(), [&](Operation *user) {
+    if (isa<ReadOp, AddToOp>(user))
+      return llvm::none_of(checkedAxesOf(user),
+                           [&](int64_t axis) { return indicesOf(user)[axis] == index; });
+    return isa<arith::AddIOp, arith::MulIOp>(user) && isOnlyAPosition(user->getResult(0));
+  });
+}
+
+bool Stage::continues(unsigned outer, unsigned inner) const {
+  if (outer == inner || !loops[outer] || !loops[inner] || !sizes[inner].isStatic())
+    return false;
+  auto follows = [&](std::optional<Index> far, std::optional<Index> near) {
+    return far && near && near->isStatic() && *far == *near * sizes[inner];
+  };
+  for (auto index : block->getOps<linalg::IndexOp>())
+    if (llvm::is_contained({outer, inner}, index.getDim()) && !isOnlyAPosition(index))
+      return false;
+  return llvm::all_of(
+             llvm::make_first_range(accesses),
+             [&](Operation *op) { return follows(strideOf(op, outer), strideOf(op, inner)); }) &&
+         llvm::all_of(streams(), [&](const Stream *stream) {
+           return follows(stream->strides[outer], stream->strides[inner]);
+         });
+}
+
+void Stage::mergeLoops(unsigned outer, unsigned inner) {
+  sizes[inner] = sizes[inner] * sizes[outer];
+  sizes[outer] = 1;
+  reductionLoops[inner] = reductionLoops[inner] || reductionLoops[outer];
+  loops.reset(outer);
+  for (Stream &input : llvm::make_second_range(inputs))
+    input.loops.reset(outer);
+  for (Output &output : outputs)
+    output.stream.loops.reset(outer);
+  for (LoopMask &mask : llvm::make_second_range(dependence))
+    mask.reset(outer);
+}
+
+SmallVector<const Stream *> Stage::streams() const {
+  SmallVector<const Stream *> all;
+  for (const Output &output : outputs)
+    all.push_back(&output.stream);
+  for (const Stream &input : llvm::make_second_range(inputs))
+    all.push_back(&input);
+  return all;
+}
+
+ArrayRef<int64_t> Stage::checkedAxesOf(Operation *access) {
+  auto read = dyn_cast<ReadOp>(access);
+  return read ? read.getChecked() : cast<AddToOp>(access).getChecked();
 }
 
 Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {

@@ -43,6 +43,9 @@ public:
   /// For an `sd.read` or `sd.add_to`: how far a step of `loop` moves in its buffer.
   std::optional<Index> strideOf(mlir::Operation *access, unsigned loop) const;
   static mlir::ValueRange indicesOf(mlir::Operation *access);
+  static llvm::ArrayRef<int64_t> checkedAxesOf(mlir::Operation *access);
+  /// The outputs, then the inputs.
+  llvm::SmallVector<const Stream *> streams() const;
 
   llvm::SmallVector<Index> sizes;
   /// The loops that may run more than once.
@@ -59,6 +62,12 @@ public:
 private:
   Stream streamOf(mlir::OpOperand &operand, Emitter &builder);
   void readOutput(mlir::OpOperand &operand, Stream stream);
+  /// Whether `index` serves only to find elements that need no bounds check.
+  bool isOnlyAPosition(mlir::Value index) const;
+  /// Whether a step of `outer` moves everything just as far as all of `inner` does, as a window's
+  /// columns and an image's channels do. Then `inner` can run on past its end in place of `outer`.
+  bool continues(unsigned outer, unsigned inner) const;
+  void mergeLoops(unsigned outer, unsigned inner);
 
   mlir::Block *block;
   llvm::DenseMap<mlir::Value, LoopMask> dependence;

@@ -23,11 +23,6 @@ static Value isBelow(Emitter &builder, Value index, Value size) {
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, index, size);
 }
 
-static ArrayRef<int64_t> checkedAxes(Operation *access) {
-  auto read = dyn_cast<ReadOp>(access);
-  return read ? read.getChecked() : cast<AddToOp>(access).getChecked();
-}
-
 Step::Place Step::locate(Operation *access, Spread spread, int64_t piece) {
   Emitter &b = *builder;
   const Strided &buffer = stage->accesses.find(access)->second;
@@ -40,7 +35,7 @@ Step::Place Step::locate(Operation *access, Spread spread, int64_t piece) {
     Index first = firstLaneOf(index) + step * firstLane;
     place.run.start = place.run.start + first * buffer.strides[axis];
     place.run.stride = place.run.stride + buffer.strides[axis] * step;
-    if (!llvm::is_contained(checkedAxes(access), axis))
+    if (!llvm::is_contained(Stage::checkedAxesOf(access), axis))
       continue;
     auto isInside = [&, size = buffer.sizes[axis].value(b)](Index position) {
       return isBelow(b, position.value(b), size);
