@@ -21,7 +21,8 @@ struct Runtime {
   /// sets aside `scratchBytes` for each worker. Both are aligned to `alignment`.
   void *(*reserve)(Runtime *self, int64_t arenaBytes, int64_t scratchBytes);
   /// Runs tiles 0 to `tiles - 1`, in any order and on any threads, and returns when all are done.
-  /// `cycles` estimates the whole launch on one core. Neighbouring tiles share data.
+  /// `cycles` estimates the whole launch on one core. Neighbouring tiles share data. A large
+  /// launch may use non-temporal stores, so each thread must end its part with a full fence.
   void (*launch)(Runtime *self, Kernel kernel, const Word *arguments, int64_t tiles,
                  int64_t cycles);
   /// Aligned memory that lives as long as the code: `prepare` writes it and the entry point reads

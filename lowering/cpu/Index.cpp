@@ -146,10 +146,13 @@ Value emitIfElse(Emitter &builder, Value condition, function_ref<Value()> whenTr
                  function_ref<Value()> whenFalse) {
   // The callbacks get `builder` itself, pointing into their region.
   auto yielding = [&](function_ref<Value()> body) {
-    return [&builder, body](OpBuilder &, Location) { scf::YieldOp::create(builder, body()); };
+    return [&builder, body](OpBuilder &, Location) {
+      Value result = body();
+      scf::YieldOp::create(builder, result ? ValueRange(result) : ValueRange());
+    };
   };
-  return scf::IfOp::create(builder, condition, yielding(whenTrue), yielding(whenFalse))
-      .getResult(0);
+  auto branch = scf::IfOp::create(builder, condition, yielding(whenTrue), yielding(whenFalse));
+  return branch.getNumResults() > 0 ? branch.getResult(0) : Value();
 }
 
 } // namespace sdfuse::sd::cpu

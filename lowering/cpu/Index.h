@@ -65,6 +65,7 @@ void emitLoop(Emitter &builder, Index begin, Index end, int64_t step,
 
 /// A null condition is true.
 void emitIf(Emitter &builder, mlir::Value condition, llvm::function_ref<void()> body);
+/// Both branches may return null.
 mlir::Value emitIfElse(Emitter &builder, mlir::Value condition,
                        llvm::function_ref<mlir::Value()> whenTrue,
                        llvm::function_ref<mlir::Value()> whenFalse);

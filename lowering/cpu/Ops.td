@@ -5,6 +5,7 @@
 
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "mlir/Interfaces/ViewLikeInterface.td"
 
 def Cpu_Dialect : Dialect {
   let name = "sd_cpu";
@@ -38,6 +39,31 @@ def Cpu_LaunchOp : Cpu_Op<"launch", [RecursiveMemoryEffects, SingleBlock, NoTerm
     mlir::Value getTile() { return getBody()->getArgument(0); }
     mlir::Value getPreviousTile() { return getBody()->getArgument(1); }
   }];
+}
+
+def Cpu_StreamOp : Cpu_Op<"stream", [Pure, AllTypesMatch<["source", "result"]>,
+                                     DeclareOpInterfaceMethods<ViewLikeOpInterface>]> {
+  let summary = "the same view, with a hint that what is written to it may bypass the caches";
+  let description = [{
+    The hint holds where `bytes`, the traffic of the whole launch, exceed the last cache. Such a store
+    saves reading the line that it replaces.
+  }];
+  let arguments = (ins AnyMemRef:$source, Index:$bytes);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$source `among` $bytes attr-dict `:` type($result)";
+  let extraClassDefinition = "mlir::Value $cppClass::getViewSource() { return getSource(); }";
+}
+
+def Cpu_FetchNextOp : Cpu_Op<"fetch_next", [Pure, AllTypesMatch<["source", "result"]>,
+                                            DeclareOpInterfaceMethods<ViewLikeOpInterface>]> {
+  let summary = "the same view, with a hint to prefetch what follows it while it is read";
+  let description = [{
+    A tile's first stage waits for memory and its others leave memory idle. This overlaps the two.
+  }];
+  let arguments = (ins AnyMemRef:$source);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$source attr-dict `:` type($result)";
+  let extraClassDefinition = "mlir::Value $cppClass::getViewSource() { return getSource(); }";
 }
 
 def Cpu_Bytes : Type<CPred<"$_self == ::sdfuse::sd::cpu::bytesType($_self.getContext())">,

@@ -24,7 +24,7 @@ Operation *hoistExtents(Block &body) {
   DenseSet<Value> hoisted(body.args_begin(), body.args_end());
   SmallVector<Operation *> prelude;
   for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (op.getNumResults() != 1 || !op.getResult(0).getType().isIndex() ||
+    if (op.getNumResults() != 1 || !op.getResult(0).getType().isIntOrIndex() ||
         !isMemoryEffectFree(&op) ||
         !llvm::all_of(op.getOperands(), [&](Value value) { return hoisted.contains(value); }))
       continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace sdfuse::sd {
@@ -13,6 +14,10 @@ struct CpuTarget {
   int64_t l2Bytes = int64_t{512} << 10;
   /// Shared by all cores.
   int64_t l3Bytes = int64_t{32} << 20;
+
+  /// Work on more than this finds nothing in cache from the call before. Large processors report
+  /// their whole last cache, of which a core reaches only a slice.
+  int64_t cachedBytes() const { return std::min(l3Bytes, int64_t{32} << 20); }
 };
 
 } // namespace sdfuse::sd

@@ -111,9 +111,35 @@ private:
   SmallVector<int64_t> granules;
 };
 
+/// Of the stages that read an input again, the busiest fetches its next tile.
+void planPrefetches(TiledKernel &kernel, const CpuTarget &target) {
+  DenseSet<Value> read;
+  DenseMap<Value, OpOperand *> fetchers;
+  auto costOf = [&](OpOperand *input) {
+    return cyclesPerElement(cast<LinalgOp>(input->getOwner()), target.vectorBits);
+  };
+  for (LinalgOp stage : kernel.stages()) {
+    for (OpOperand *input : stage.getDpsInputOperands()) {
+      if (stage.getNumLoops() == kernel.numShared() || kernel.isTemporary(input->get()) ||
+          !stage.getMatchingIndexingMap(input).isIdentity() || read.insert(input->get()).second)
+        continue;
+      OpOperand *&fetcher = fetchers[input->get()];
+      if (!fetcher || costOf(input) > costOf(fetcher))
+        fetcher = input;
+    }
+  }
+  for (OpOperand *input : llvm::make_second_range(fetchers))
+    kernel.fetchAhead(*input);
+}
+
 } // namespace
 
 void tileLoops(TiledKernel &kernel, const CpuTarget &target) {
+  Index bytes = kernel.bytesMoved();
+  if (!bytes.isStatic() || bytes.valueOr(0) > target.cachedBytes())
+    kernel.streamResults(bytes);
+  if (!bytes.isStatic() || bytes.valueOr(0) > 4 * target.l2Bytes)
+    planPrefetches(kernel, target);
   Grid grid = TileSizes(kernel, target).grid();
   kernel.splitReductions(grid);
   kernel.launch(grid.count(), kernel.cycles(target.vectorBits), /*once=*/false,

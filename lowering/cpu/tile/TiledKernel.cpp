@@ -103,6 +103,23 @@ Index TiledKernel::cycles(int64_t vectorBits) const {
   return total / fixedPoint;
 }
 
+Index TiledKernel::bytesMoved() const {
+  Index bytes = 0;
+  for (const auto &[buffer, view] : buffers)
+    if (!isTemporary(buffer))
+      bytes = bytes + product(view.sizes) * bytesOf(view.elementType());
+  return bytes;
+}
+
+bool TiledKernel::isWriteOnly(OpOperand &operand) const {
+  auto stage = cast<LinalgOp>(operand.getOwner());
+  auto isHere = [&](Operation *user) { return user->getParentOp() == kernel; };
+  return stage.isDpsInit(&operand) && !isTemporary(operand.get()) &&
+         llvm::count_if(operand.get().getUsers(), isHere) == 1 &&
+         llvm::all_of(mainStages,
+                      [&](LinalgOp other) { return other.getNumLoops() <= stage.getNumLoops(); });
+}
+
 void TiledKernel::launch(Index tiles, Index cycles, bool once,
                          function_ref<void(Index, Index)> body) {
   Value count = tiles.value(builder), work = cycles.value(builder);
@@ -199,7 +216,14 @@ void TiledKernel::emitOnTile(LinalgOp stage, const Grid &grid, const Grid::Tile 
 
 void TiledKernel::emitOnRanges(LinalgOp stage, ArrayRef<Range> loops) {
   auto operands = llvm::map_to_vector(stage->getOpOperands(), [&](OpOperand &operand) {
-    return isBuffer(operand.get()) ? partOf(operand, loops).asMemRef(builder) : operand.get();
+    if (!isBuffer(operand.get()))
+      return operand.get();
+    Value view = partOf(operand, loops).asMemRef(builder);
+    if (streamedAmong && isWriteOnly(operand))
+      view = StreamOp::create(builder, view.getType(), view, streamedAmong->value(builder));
+    if (fetched.contains(&operand))
+      view = FetchNextOp::create(builder, view.getType(), view);
+    return view;
   });
   Operation *tiled = builder.clone(*stage);
   tiled->setOperands(operands);

@@ -29,12 +29,20 @@ public:
   llvm::SmallVector<Index> extentsOf(mlir::linalg::LinalgOp stage) const;
   /// Of the loops that are not shared.
   llvm::SmallVector<Index> ownExtentsOf(mlir::linalg::LinalgOp stage) const;
-  const Strided &whole(mlir::Value buffer) const { return buffers.at(buffer); }
+  const Strided &whole(mlir::Value buffer) const { return buffers.find(buffer)->second; }
   bool isTemporary(mlir::Value buffer) const;
   bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
 
   /// The estimated work of the stages other than a contraction.
   Index cycles(int64_t vectorBits) const;
+
+  /// The size of the buffers that it reads and writes, each counted once.
+  Index bytesMoved() const;
+  /// Marks the results that no later stage reads as ones that may bypass the caches.
+  void streamResults(Index bytes) { streamedAmong = bytes; }
+
+  /// Has a stage fetch the next tile of one of its inputs.
+  void fetchAhead(mlir::OpOperand &input) { fetched.insert(&input); }
 
   /// Creates a launch before the kernel, and calls `body` with the builder inside it.
   void launch(Index tiles, Index cycles, bool once,
@@ -70,6 +78,7 @@ private:
   };
 
   void placeTemporary(mlir::OpOperand &operand, const Grid &grid, llvm::ArrayRef<Range> loops);
+  bool isWriteOnly(mlir::OpOperand &operand) const;
   KernelOp combinePartials(mlir::Value result, const SplitReduction &split);
 
   KernelOp kernel;
@@ -79,9 +88,11 @@ private:
   llvm::DenseMap<mlir::Value, mlir::linalg::LinalgOp> prologues;
   /// The scalar that each reduction's result starts from.
   llvm::DenseMap<mlir::Value, mlir::Value> identities;
-  llvm::DenseMap<mlir::Value, Strided> buffers;
+  llvm::MapVector<mlir::Value, Strided> buffers;
   llvm::DenseMap<mlir::Value, Strided> placed;
   llvm::MapVector<mlir::Value, SplitReduction> splits;
+  std::optional<Index> streamedAmong;
+  llvm::DenseSet<mlir::OpOperand *> fetched;
 };
 
 } // namespace sdfuse::sd::cpu

@@ -1,5 +1,7 @@
 #include "lowering/cpu/vector/Lanes.h"
 
+#include "lowering/cpu/Strided.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -244,6 +246,32 @@ void Lanes::store(const Run &run, Value vector) const {
                               (run.start + run.stride * lane).value(builder));
     }
   }
+}
+
+void Lanes::stream(Value flat, Index start, ArrayRef<Value> vectors, Value wanted) const {
+  int64_t elementBytes = bytesOf(getElementTypeOrSelf(flat)), alignment = width * elementBytes;
+  Index base(builder, memref::ExtractAlignedPointerAsIndexOp::create(builder, flat).getResult());
+  Value bypasses = isEqual(builder, (base + start * elementBytes) % alignment, 0);
+  if (wanted)
+    bypasses = arith::AndIOp::create(builder, bypasses, wanted);
+  auto storeAll = [&](bool isNontemporal) {
+    for (auto [piece, vector] : llvm::enumerate(vectors)) {
+      Value position = (start + width * static_cast<int64_t>(piece)).value(builder);
+      auto store = vector::StoreOp::create(builder, vector, flat, position, isNontemporal);
+      if (isNontemporal)
+        store.setAlignment(alignment);
+    }
+    return Value();
+  };
+  emitIfElse(builder, bypasses, [&] { return storeAll(true); }, [&] { return storeAll(false); });
+}
+
+Value Lanes::concatenate(ArrayRef<Value> vectors) const {
+  if (vectors.size() == 1)
+    return vectors.front();
+  Value low = concatenate(vectors.take_front(vectors.size() / 2));
+  return shuffle(low, concatenate(vectors.drop_front(vectors.size() / 2)),
+                 listOf(width * std::ssize(vectors), [](int64_t lane) { return lane; }));
 }
 
 } // namespace sdfuse::sd::cpu

@@ -56,6 +56,12 @@ public:
   /// Lanes that the mask leaves out are `outside`, by default zero. Nothing else is read.
   mlir::Value load(const Run &run, mlir::Value outside = {}) const;
   void store(const Run &run, mlir::Value vector) const;
+  /// Stores whole vectors end to end. They bypass the caches if `wanted`, or null, and if they are
+  /// aligned, as that needs.
+  void stream(mlir::Value flat, Index start, llvm::ArrayRef<mlir::Value> vectors,
+              mlir::Value wanted) const;
+  /// The lanes of all the vectors, as one. There must be a power of two of them.
+  mlir::Value concatenate(llvm::ArrayRef<mlir::Value> vectors) const;
 
 private:
   mlir::Value shuffle(mlir::Value first, mlir::Value second, llvm::ArrayRef<int64_t> lanes) const;

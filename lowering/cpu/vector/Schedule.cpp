@@ -127,9 +127,6 @@ int64_t distanceAlong(const Stage &stage, unsigned loop) {
 }
 
 int64_t chooseUnroll(const Stage &stage, const Schedule &schedule) {
-  bool isLong = llvm::any_of(stage.body(), [](Operation &op) {
-    return isa<math::MathDialect>(op.getDialect()) && !isa<math::AbsFOp, math::SqrtOp>(op);
-  });
   auto reductions = llvm::count_if(stage.outputs, [](const Output &o) { return o.combiner; });
   Index size = stage.sizes[*schedule.column];
   // Unrolling costs compile time, and gains little where there is little to do or much in each
@@ -138,10 +135,17 @@ int64_t chooseUnroll(const Stage &stage, const Schedule &schedule) {
     return 1;
   if (stage.inputs.empty() && stage.accesses.empty())
     return 1;
-  return isLong || reductions > 2 || stage.body().getOperations().size() > 24 ? 2 : 4;
+  if (schedule.interleave > 1)
+    return schedule.interleave;
+  return reductions > 2 || stage.body().getOperations().size() > 24 ? 2 : 4;
 }
 
 } // namespace
+
+bool isLongFunction(Operation *op) {
+  return isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::SinOp, math::CosOp,
+             math::TanhOp, math::ErfOp, math::PowFOp, math::Atan2Op>(op);
+}
 
 Schedule::Schedule(const Stage &stage, const CpuTarget &target)
     : lanes(chooseLanes(stage, target)) {
@@ -158,7 +162,12 @@ Schedule::Schedule(const Stage &stage, const CpuTarget &target)
   if (!column)
     return;
   llvm::erase(outer, *column);
+  bool isLong = llvm::any_of(llvm::make_pointer_range(stage.body()), isLongFunction);
+  // On AVX2 a Poisson loss takes 82, 72 and 65 us with 1, 2 and 4 exponentials in flight.
+  interleave = isLong ? 4 : 1;
   unroll = chooseUnroll(stage, *this);
+  // Enough chains to hide an addition's latency, unless a long function does that.
+  accumulators = isLong ? 2 : 4;
   if (outer.empty())
     return;
 

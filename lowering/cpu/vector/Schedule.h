@@ -19,6 +19,9 @@ enum class Sweep : uint8_t {
   Blocks,
 };
 
+/// Whether `op` expands into tens of instructions.
+bool isLongFunction(mlir::Operation *op);
+
 struct Schedule {
   Schedule(const Stage &stage, const CpuTarget &target);
 
@@ -29,6 +32,10 @@ struct Schedule {
   Sweep sweep = Sweep::Along;
   /// The vectors in one step along the columns.
   int64_t unroll = 1;
+  /// The vectors that a long function works on at once.
+  int64_t interleave = 1;
+  /// The registers for a reduction of the columns.
+  int64_t accumulators = 1;
   /// The rows in one step of `Flat`, or in one pass down a strip.
   int64_t rows = 1;
 };

@@ -21,7 +21,7 @@ Stage::Stage(LinalgOp op, Emitter &builder) : sizes(op.getNumLoops(), 1), block(
     dependence[argument] = stream.loops;
     loops |= stream.loops;
     if (op.isDpsInit(&operand))
-      readOutput(operand, stream);
+      readOutput(operand, stream, builder);
     else if (!argument.use_empty())
       inputs[argument] = stream;
   }
@@ -102,7 +102,9 @@ ArrayRef<int64_t> Stage::checkedAxesOf(Operation *access) {
 }
 
 Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {
-  Strided view = Strided::of(builder, operand.get());
+  Operation *hint = operand.get().getDefiningOp();
+  Strided view = Strided::of(
+      builder, isa_and_present<StreamOp, FetchNextOp>(hint) ? hint->getOperand(0) : operand.get());
   AffineMap map = cast<LinalgOp>(operand.getOwner()).getMatchingIndexingMap(&operand);
   Stream stream{view.flat, view.offset, SmallVector<Index>(sizes.size())};
   for (auto [axis, size] : llvm::enumerate(view.sizes)) {
@@ -113,10 +115,12 @@ Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {
     stream.strides[loop] = view.strides[axis];
     stream.loops.set(loop);
   }
+  if (isa_and_present<FetchNextOp>(hint))
+    stream.ahead = view.sizes.front() * view.strides.front();
   return stream;
 }
 
-void Stage::readOutput(OpOperand &operand, Stream stream) {
+void Stage::readOutput(OpOperand &operand, Stream stream, Emitter &builder) {
   auto op = cast<LinalgOp>(operand.getOwner());
   Output output{std::move(stream), op.getMatchingYieldValue(&operand)->get()};
   if (!op.getMatchingBlockArgument(&operand).use_empty()) {
@@ -127,6 +131,8 @@ void Stage::readOutput(OpOperand &operand, Stream stream) {
     if (widening && widening.getFastmath() == arith::FastMathFlags::reassoc)
       output.value = widening.getIn();
   }
+  if (auto hint = operand.get().getDefiningOp<StreamOp>())
+    output.streamedAmong = Index(builder, hint.getBytes());
   outputs.push_back(std::move(output));
 }
 

@@ -19,6 +19,8 @@ struct Stream {
   /// Zero for a loop that it does not follow.
   llvm::SmallVector<Index> strides;
   LoopMask loops;
+  /// How far ahead of each load to prefetch, if at all.
+  Index ahead;
 };
 
 struct Output {
@@ -28,6 +30,8 @@ struct Output {
   mlir::Value value;
   /// Null unless it is a reduction.
   mlir::Operation *combiner = nullptr;
+  /// The traffic of the launch, if it may be large enough for stores to bypass the caches.
+  std::optional<Index> streamedAmong;
 };
 
 class Stage {
@@ -61,7 +65,7 @@ public:
 
 private:
   Stream streamOf(mlir::OpOperand &operand, Emitter &builder);
-  void readOutput(mlir::OpOperand &operand, Stream stream);
+  void readOutput(mlir::OpOperand &operand, Stream stream, Emitter &builder);
   /// Whether `index` serves only to find elements that need no bounds check.
   bool isOnlyAPosition(mlir::Value index) const;
   /// Whether a step of `outer` moves everything just as far as all of `inner` does, as a window's

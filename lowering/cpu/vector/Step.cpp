@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -131,6 +133,9 @@ Value Step::compute(Value value, int64_t piece) {
       cast && cast.getIn().getType().isIndex() && !spread.isScalar())
     return countAlong(cast.getIn(), value.getType(), piece);
 
+  if (isLongFunction(op) && !spread.isScalar())
+    return computeTogether(op, piece);
+
   auto operands = llvm::map_to_vector(op->getOperands(),
                                       [&](Value operand) { return get(operand, spread, piece); });
   Operation *copy = builder->clone(*op);
@@ -138,6 +143,30 @@ Value Step::compute(Value value, int64_t piece) {
   if (!spread.isScalar())
     copy->getResult(0).setType(lanes.vectorOf(value.getType()));
   return copy->getResult(0);
+}
+
+/// A long function is one chain of dependent instructions. As one op on several pieces, it expands
+/// into interleaved chains that share each constant.
+Value Step::computeTogether(Operation *op, int64_t piece) {
+  Value result = op->getResult(0);
+  Spread spread = spreadOf(stage->dependenceOf(result));
+  int64_t first = piece - piece % schedule->interleave, count = schedule->interleave;
+  for (; first + count > numPieces(spread); count /= 2)
+    first = piece - piece % (count / 2);
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return lanes.concatenate(llvm::map_to_vector(
+        llvm::seq(first, first + count), [&](int64_t each) { return get(operand, spread, each); }));
+  });
+  Operation *copy = builder->clone(*op);
+  copy->setOperands(operands);
+  Value wide = copy->getResult(0);
+  wide.setType(operands.front().getType());
+  for (int64_t each : llvm::seq(count)) {
+    auto part = llvm::to_vector(llvm::seq(each * schedule->lanes, (each + 1) * schedule->lanes));
+    pieces[{result, first + each}] =
+        count == 1 ? wide : vector::ShuffleOp::create(*builder, wide, wide, part);
+  }
+  return pieces[{result, piece}];
 }
 
 Index Step::firstLaneOf(Value index) {
@@ -181,6 +210,11 @@ Value Step::load(const Stream &stream, int64_t piece) const {
   Run run = runOf(stream, piece);
   if (spreadOf(stream.loops).isScalar())
     return memref::LoadOp::create(*builder, run.flat, run.start.value(*builder));
+  constexpr int64_t lineBytes = 64;
+  int64_t pieceBytes = schedule->lanes * bytesOf(getElementTypeOrSelf(run.flat));
+  if (stream.ahead != 0 && run.stride == 1 && piece * pieceBytes % lineBytes == 0)
+    memref::PrefetchOp::create(*builder, run.flat, (run.start + stream.ahead).value(*builder),
+                               /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
   return lanes.load(run);
 }
 

@@ -37,12 +37,14 @@ public:
   int64_t numRows() const { return rows; }
   int64_t numColumns() const { return columns; }
   int64_t numPieces(Spread spread) const;
+  bool hasWholePieces() const { return !mask && numLanes(full()) % schedule->lanes == 0; }
   /// Null if all lanes of the piece count.
   mlir::Value validLanes(Spread spread, int64_t piece) const;
 
   /// One piece of `value`, repeated as `spread` needs.
   mlir::Value get(mlir::Value value, Spread spread, int64_t piece);
 
+  Run runOf(const Stream &stream, int64_t piece) const;
   mlir::Value load(const Stream &stream, int64_t piece) const;
   void store(const Stream &stream, int64_t piece, mlir::Value value) const;
   /// Runs one piece of an `sd.add_to`.
@@ -59,9 +61,9 @@ private:
   };
 
   int64_t numLanes(Spread spread) const;
-  Run runOf(const Stream &stream, int64_t piece) const;
   mlir::Value own(mlir::Value value, int64_t piece);
   mlir::Value compute(mlir::Value value, int64_t piece);
+  mlir::Value computeTogether(mlir::Operation *op, int64_t piece);
   /// For an index that is linear in the loops: its value in the step's first lane.
   Index firstLaneOf(mlir::Value index);
   mlir::Value countAlong(mlir::Value index, mlir::Type type, int64_t piece);

@@ -15,8 +15,8 @@ namespace {
 
 /// The most terms that one lane adds before they go to memory. 64 copies of 0.1f are off by 6e-7.
 constexpr int64_t longestRun = 64;
-/// Enough independent chains to hide the latency of an addition.
-constexpr int64_t mostAccumulators = 4;
+/// A shorter row has too many cache lines that it shares with the next to be worth aligning.
+constexpr int64_t shortestAlignedRow = 512;
 
 /// The reductions that an inner loop keeps in registers.
 struct Accumulators {
@@ -39,7 +39,7 @@ class SweepEmitter {
 public:
   SweepEmitter(linalg::LinalgOp op, Emitter &builder, const CpuTarget &target)
       : builder(builder), stage(op, builder), schedule(stage, target),
-        lanes(builder, schedule.lanes) {}
+        lanes(builder, schedule.lanes), lastCacheBytes(target.cachedBytes()) {}
 
   void run() { enterOuter(Step(stage, schedule, builder), schedule.outer); }
 
@@ -62,7 +62,7 @@ private:
     }
     switch (schedule.sweep) {
     case Sweep::Along:
-      return sweepAlong(step, 0, numRows(), 0);
+      return sweepAlong(step, 0, numRows());
     case Sweep::Down:
       return sweepDown(step);
     case Sweep::Flat:
@@ -89,7 +89,7 @@ private:
         body(step.atColumns(begin, rest.valueOr(0)));
       return;
     }
-    Index whole = schedule.unroll == 1 ? begin : roundDown(end, schedule.lanes);
+    Index whole = schedule.unroll == 1 ? begin : begin + roundDown(end - begin, schedule.lanes);
     emitLoop(builder, begin, whole, schedule.lanes, carried,
              [&](Index position) { body(step.atColumns(position, schedule.lanes)); });
     emitLoop(builder, whole, end, schedule.lanes, carried, [&](Index position) {
@@ -106,9 +106,28 @@ private:
              [&](Index first) { body(first, isEven ? first + length : min(first + length, end)); });
   }
 
-  void sweepAlong(const Step &outer, Index firstRow, Index endRow, Index firstColumn) {
-    Index wholeEnd = firstColumn + roundDown(numColumns() - firstColumn, stepWidth());
-    int64_t length = longestRun * stepWidth();
+  bool mayStream(const Output &output) const {
+    return output.streamedAmong && schedule.column && schedule.sweep != Sweep::Blocks &&
+           output.stream.strides[*schedule.column] == 1 &&
+           bytesOf(output.value.getType()) * schedule.lanes >= 16;
+  }
+
+  /// The columns before a streamed result's first aligned vector, if rows need such a head. It
+  /// follows from the position and not the address, so that sums keep their order wherever the
+  /// buffer is.
+  Index headOf(const Step &row) const {
+    const auto *streamed =
+        llvm::find_if(stage.outputs, [&](const Output &o) { return mayStream(o); });
+    if (streamed == stage.outputs.end() || !schedule.row ||
+        numColumns().upperBound().value_or(0) < shortestAlignedRow ||
+        streamed->stream.strides[*schedule.row].valueOr(0) % schedule.lanes == 0)
+      return 0;
+    Index past = row.atColumns(0, 1).runOf(streamed->stream, 0).start % schedule.lanes;
+    return min((schedule.lanes - past) % schedule.lanes, numColumns());
+  }
+
+  void sweepAlong(const Step &outer, Index firstRow, Index endRow) {
+    int64_t length = longestRun * schedule.lanes * std::min(schedule.unroll, schedule.accumulators);
     bool isOneRun = numColumns().upperBound().value_or(length + 1) <= length ||
                     llvm::none_of(stage.outputs, [&](const Output &output) {
                       return isa_and_present<arith::AddFOp>(output.combiner) &&
@@ -117,18 +136,21 @@ private:
     int64_t widest = std::min(stepWidth(), numColumns().valueOr(stepWidth()));
     emitLoop(builder, firstRow, endRow, 1, [&](Index position) {
       Step row = outer.atRows(position, 1).hoist();
+      Index head = headOf(row);
+      Index wholeEnd = head + roundDown(numColumns() - head, stepWidth());
       auto run = [&](Index begin, Index end, bool includesRest) {
         accumulate(row.atColumns(0, widest), *schedule.column, [&](Accumulators &sums) {
           auto body = [&](Step step) { emitBody(step, sums); };
+          if (includesRest && head != 0)
+            body(row.atColumns(0, schedule.lanes, lanes.firstLanes(head)));
           forWholeSteps(row, begin, end, sums.values, body);
           if (includesRest)
             forLastSteps(row, wholeEnd, sums.values, body);
         });
       };
       if (isOneRun)
-        return run(firstColumn, wholeEnd, /*includesRest=*/true);
-      forEachRun(firstColumn, wholeEnd, length,
-                 [&](Index begin, Index end) { run(begin, end, false); });
+        return run(head, wholeEnd, /*includesRest=*/true);
+      forEachRun(head, wholeEnd, length, [&](Index begin, Index end) { run(begin, end, false); });
       if (wholeEnd != numColumns())
         run(wholeEnd, wholeEnd, /*includesRest=*/true);
     });
@@ -157,12 +179,12 @@ private:
 
   void sweepFlat(const Step &outer) {
     int64_t columns = numColumns().valueOr(0), pieces = schedule.rows * columns / schedule.lanes;
-    int64_t steps = longestRun / llvm::divideCeilSigned(pieces, mostAccumulators);
+    int64_t steps = longestRun / llvm::divideCeilSigned(pieces, schedule.accumulators);
     Index wholeEnd = roundDown(numRows(), schedule.rows);
     forEachRun(0, wholeEnd, steps * schedule.rows, [&](Index begin, Index end) {
       runDown(outer.atColumns(0, columns), begin, end, schedule.rows);
     });
-    sweepAlong(outer, wholeEnd, numRows(), 0);
+    sweepAlong(outer, wholeEnd, numRows());
   }
 
   void sweepBlocks(const Step &outer) {
@@ -184,7 +206,7 @@ private:
         forLastSteps(outer.atRows(row, 1).hoist(), columnEnd, none.values,
                      [&](Step step) { emitBody(step, none); });
       });
-    sweepAlong(outer, rowEnd, numRows(), 0);
+    sweepAlong(outer, rowEnd, numRows());
     schedule.unroll = unroll;
   }
 
@@ -208,7 +230,7 @@ private:
         continue;
       int64_t count = model.numPieces(model.full());
       if (!output.stream.loops[*schedule.column])
-        count = std::min(count, mostAccumulators);
+        count = std::min(count, schedule.accumulators);
       TypedAttr identity = isa<arith::AddFOp>(output.combiner)
                                ? builder.getZeroAttr(output.value.getType())
                                : *arith::getNeutralElement(output.combiner);
@@ -262,6 +284,7 @@ private:
   void emitBody(Step &step, Accumulators &sums) {
     Spread full = step.full();
     SmallVector<Pieces> values(stage.outputs.size());
+    auto streams = [&](const Output &output) { return step.hasWholePieces() && mayStream(output); };
     // One piece at a time keeps few registers live. Its loads all precede its stores, since a
     // result may overwrite an input.
     for (int64_t piece : llvm::seq(step.numPieces(full))) {
@@ -274,20 +297,27 @@ private:
         }
       }
       for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values))
-        if (!output.combiner)
+        if (!output.combiner && !streams(output))
           step.store(output.stream, piece, pieces.back());
       for (AddToOp add : stage.body().getOps<AddToOp>())
         step.addTo(add, piece);
     }
-    for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values))
+    for (auto [output, pieces] : llvm::zip_equal(stage.outputs, values)) {
       if (output.combiner && !pieces.empty())
         flush(output, pieces, step);
+      if (output.combiner || !streams(output))
+        continue;
+      Index bytes = *output.streamedAmong;
+      lanes.stream(output.stream.flat, step.runOf(output.stream, 0).start, pieces,
+                   bytes.isStatic() ? Value() : isLess(builder, lastCacheBytes, bytes));
+    }
   }
 
   Emitter &builder;
   Stage stage;
   Schedule schedule;
   Lanes lanes;
+  int64_t lastCacheBytes;
 };
 
 } // namespace
