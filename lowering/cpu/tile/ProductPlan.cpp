@@ -150,12 +150,13 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
     return kernel.prologueOf(operand->get()) || plan.spanned(own).size() > 1 ||
            plan.spanned(plan.k).size() > 1;
   };
+  // Strided reads of anything larger miss the first cache, and the prefetcher does not follow them.
   auto isCompact = [&](OpOperand *operand) {
     int64_t bytes = elementBytes;
     for (unsigned loop : loopsOf(*operand))
       if (!llvm::is_contained(plan.batch, loop))
         bytes *= plan.extents[loop].valueOr(typicalExtent);
-    return bytes <= target.l2Bytes / 4;
+    return bytes <= target.l1Bytes;
   };
   // Unpacked, each step of the sum would touch a new cache line and use little of it.
   bool aRunsAlongSum = llvm::is_contained(plan.k, loopsOf(*plan.a).back());

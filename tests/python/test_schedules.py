@@ -1,0 +1,154 @@
+"""Seeded shapes that are large enough for several tiles, and odd enough for every edge of one."""
+
+import numpy as np
+import pytest
+
+import sdfuse
+
+EXTENTS = [1, 2, 3, 5, 8, 10, 13, 16, 20, 31, 37, 64, 100, 257, 600, 1031, 2500]
+SEEDS = range(12)
+
+
+def draw_shape(random, rank, most=600_000):
+    while np.prod(shape := random.choice(EXTENTS, rank)) > most:
+        pass
+    return [int(extent) for extent in shape]
+
+
+def draw(random, *shape):
+    return random.standard_normal(shape).astype(np.float32)
+
+
+def check(random, build, reference, *arrays, constants=()):
+    """Some extents are dynamic. Any number of threads must give the same bits."""
+    g = sdfuse.Graph()
+    dynamic = {n for array in arrays for n in array.shape if n > 1 and random.random() < 0.25}
+    values = [
+        g.constant(f"c{i}", array)
+        if i in constants
+        else g.placeholder(f"x{i}", array.dtype, [-1 if n in dynamic else n for n in array.shape])
+        for i, array in enumerate(arrays)
+    ]
+    outputs = build(g, *values)
+    passed = {f"x{i}": array for i, array in enumerate(arrays) if i not in constants}
+    results = g.compile(outputs)(**passed)
+    alone = g.compile(outputs, threads=1)(**passed)
+    wanted = reference(*(a.astype(np.float64) if a.dtype == np.float32 else a for a in arrays))
+    for result, serial, expected in zip(results, alone, wanted, strict=True):
+        assert result.shape == expected.shape
+        np.testing.assert_array_equal(result, serial)
+        scale = np.abs(expected).max() + np.sqrt(max(a.size for a in arrays) / expected.size)
+        np.testing.assert_allclose(result, expected, rtol=0, atol=4e-6 * scale)
+
+
+@pytest.fixture(params=SEEDS)
+def random(request):
+    return np.random.default_rng([request.param, *request.function.__name__.encode()])
+
+
+def test_maps_with_reductions(random):
+    shape = draw_shape(random, random.integers(1, 5))
+    axes = [[a for a in range(len(shape)) if random.random() < 0.5] or [0] for _ in range(2)]
+    repeated = [n if random.random() < 0.5 else 1 for n in shape]
+
+    def build(g, x, w):
+        return [y := x * w, g.sum(y, axes[0]), g.max(y, axes[1])]
+
+    def reference(x, w):
+        return [y := x * w, y.sum(tuple(axes[0])), y.max(tuple(axes[1]))]
+
+    check(random, build, reference, draw(random, *shape), draw(random, *repeated))
+
+
+def test_transposed_operands(random):
+    shape = draw_shape(random, random.integers(2, 4))
+    order = np.roll(range(len(shape)), 1).tolist()
+    x = draw(random, *shape)
+    check(
+        random,
+        lambda g, x, y: [g.permute(x, order) + y],
+        lambda x, y: [x.transpose(order) + y],
+        x,
+        draw(random, *x.transpose(order).shape),
+    )
+
+
+def test_rows_with_gradients(random):
+    shape = draw_shape(random, random.integers(2, 4))
+    axis = int(random.integers(len(shape)))
+
+    def build(g, x, gain, incoming):
+        y = g.nn.softmax(x, axis)
+        return [y, *g.grad(y * gain * incoming, [x, gain])]
+
+    def reference(x, gain, incoming):
+        e = np.exp(x - x.max(axis, keepdims=True))
+        y, dy = e / e.sum(axis, keepdims=True), gain * incoming
+        dx = y * (dy - (y * dy).sum(axis, keepdims=True))
+        return [y, dx, (y * incoming).reshape(-1, shape[-1]).sum(0)]
+
+    check(random, build, reference, *(draw(random, *s) for s in [shape, shape[-1:], shape]))
+
+
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_products_with_epilogues(random, batch):
+    m, k, n = draw_shape(random, 3, most=60_000_000)
+    turn_a, turn_b, is_constant = (bool(flag) for flag in random.integers(2, size=3))
+    a = draw(random, *batch, *((k, m) if turn_a else (m, k)))
+    b = draw(random, *(batch if random.random() < 0.5 else ()), *((n, k) if turn_b else (k, n)))
+
+    def build(g, a, b, bias):
+        y = g.nn.relu(g.mmul(-a, b, transpose_a=turn_a, transpose_b=turn_b) + bias)
+        return [y, g.sum(y, [-2])]
+
+    def reference(a, b, bias):
+        y = np.maximum(-(a.mT if turn_a else a) @ (b.mT if turn_b else b) + bias, 0)
+        return [y, y.sum(-2)]
+
+    check(random, build, reference, a, b, draw(random, n), constants=[1] if is_constant else [])
+
+
+def test_products_with_long_sums(random):
+    m, n = draw_shape(random, 2, most=600)
+    k = int(random.integers(2048, 20_000))
+    check(
+        random,
+        lambda g, a, b: [g.mmul(a, b, transpose_a=True)],
+        lambda a, b: [a.T @ b],
+        draw(random, k, m),
+        draw(random, k, n),
+    )
+
+
+def test_running_sums_and_scattered_gradients(random):
+    rows, width, lookups = draw_shape(random, 3, most=3_000_000)
+    indices = random.integers(rows, size=lookups)
+
+    def build(g, table, indices, incoming):
+        [gradient] = g.grad(g.gather(table, indices) * incoming, [table])
+        return [gradient, *g.op("cumsum", [incoming], [0, 0, 1])]
+
+    def reference(table, indices, incoming):
+        np.add.at(gradient := np.zeros_like(table), indices, incoming)
+        return [gradient, incoming.cumsum(1)]
+
+    check(
+        random, build, reference, draw(random, rows, width), indices, draw(random, lookups, width)
+    )
+
+
+@pytest.mark.parametrize("columns", [10, 48, 1031])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_results_that_bypass_the_cache(columns, offset):
+    random = np.random.default_rng(columns)
+    x, w = draw(random, 5_000_000 // columns, columns), draw(random, 5_000_000 // columns, 1)
+    g = sdfuse.Graph()
+    y = g.placeholder("x", "float32", [-1, columns]) * g.placeholder("w", "float32", [-1, 1])
+    f = g.compile([y, g.sum(y)])
+    out = np.zeros(x.size + 2, np.float32)
+    outputs = [out[offset : offset + x.size].reshape(x.shape), np.zeros((), np.float32)]
+    f.call_into(outputs, x, w)
+    np.testing.assert_array_equal(outputs[0], x * w)
+    assert outputs[1] == f(x, w)[1]
+    assert not out[:offset].any()
+    assert not out[offset + x.size :].any()
