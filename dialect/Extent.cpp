@@ -50,7 +50,8 @@ int64_t multiply(int64_t lhs, int64_t rhs) {
 }
 
 void addTerm(Polynomial &sum, const Monomial &monomial, int64_t coefficient) {
-  if ((sum[monomial] += coefficient) == 0)
+  sum[monomial] += coefficient;
+  if (sum[monomial] == 0)
     sum.erase(monomial);
 }
 

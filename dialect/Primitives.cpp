@@ -100,7 +100,8 @@ LogicalResult ReduceOp::verify() {
       return emitOpError("axes must increase");
   }
   Type from = input.getElementType(), to = getType().getElementType();
-  if (from != to && !(getCombiner() == Combiner::sum && from.isF32() && to.isF64()))
+  bool widens = getCombiner() == Combiner::sum && from.isF32() && to.isF64();
+  if (from != to && !widens)
     return emitOpError() << "cannot reduce " << from << " to " << to;
   return verifyShape(*this, "the result", getResult(), dropAxes(shapeOf(input), getAxes()));
 }

@@ -34,4 +34,6 @@ llvm::SmallVector<Index, 4> sizesOf(Emitter &builder, mlir::Value view);
 
 int64_t bytesOf(mlir::Type element);
 
+inline constexpr int64_t lineBytes = 64;
+
 } // namespace sdfuse::sd::cpu

@@ -14,8 +14,6 @@ namespace {
 
 /// More rows than this need more address registers than there are.
 constexpr int64_t mostRows = 12;
-/// Two multiply-add units with a latency of four are kept busy by this many accumulators.
-constexpr int64_t mostVectors = 8;
 /// Enough tiles for a few cores to balance.
 constexpr int64_t fewestTiles = 8;
 /// Strips in a tile that keeps its block of B from the tile before, and in one that packs its own.
@@ -68,14 +66,14 @@ void assignRoles(ProductPlan &plan, linalg::ContractOp product) {
 void chooseRegisterBlock(ProductPlan &plan, const CpuTarget &target) {
   int64_t m = typicalVolume(plan, plan.m), n = typicalVolume(plan, plan.n);
   double best = 0;
-  for (int64_t vectors = 1; vectors <= mostVectors; ++vectors) {
+  for (int64_t vectors = 1; vectors <= sumsInFlight; ++vectors) {
     int64_t spare = target.vectorRegisters - (m == 1 ? 0 : vectors) - 2;
     int64_t rows = std::min({spare / vectors, mostRows, m});
     if (rows < 1)
       continue;
     auto cyclesFor = [&](int64_t strip) {
       // Twice the cycles: two multiply-adds or two loads in each, and a latency of four.
-      return strip == 0 ? 0 : std::max({strip * vectors, strip + vectors, mostVectors});
+      return strip == 0 ? 0 : std::max({strip * vectors, strip + vectors, sumsInFlight});
     };
     int64_t cycles = (m / rows * cyclesFor(rows) + cyclesFor(m % rows)) *
                      llvm::divideCeilSigned(n, vectors * plan.lanes);

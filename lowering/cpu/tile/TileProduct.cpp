@@ -135,7 +135,7 @@ private:
 
   /// Rows a power of two apart would fall into a few sets of the cache.
   int64_t skewed(int64_t elements) const {
-    int64_t line = 64 / bytesOf(element);
+    int64_t line = lineBytes / bytesOf(element);
     return elements % (4 * line) == 0 ? elements + line : elements;
   }
 

@@ -166,12 +166,18 @@ Strided TiledKernel::partOf(OpOperand &operand, ArrayRef<Range> loops) const {
 }
 
 void TiledKernel::placeTemporary(OpOperand &operand, const Grid &grid, ArrayRef<Range> loops) {
-  auto capacities = llvm::map_to_vector(loopsOf(operand), [&](unsigned loop) {
-    return loop < shared ? Index(grid.axes()[loop].capacity()) : loops[loop].size;
-  });
   // The scratch is sized before the launch, so its size must be computed there.
   OpBuilder::InsertPoint here = builder.saveInsertionPoint();
   builder.setInsertionPoint(here.getBlock()->getParentOp());
+  SmallVector<Index> capacities;
+  for (unsigned loop : loopsOf(operand)) {
+    if (loop >= shared)
+      capacities.push_back(loops[loop].size);
+    else if (const Grid::Axis &axis = grid.axes()[loop]; capacities.empty())
+      capacities.push_back(min(axis.extent, axis.tileSize));
+    else // An inner axis keeps a static size, for the sake of static strides.
+      capacities.push_back(axis.capacity());
+  }
   Strided view = Strided::allocate(builder, capacities, getElementTypeOrSelf(operand.get()));
   view.flat.getDefiningOp()->moveBefore(here.getBlock(), here.getPoint());
   builder.restoreInsertionPoint(here);

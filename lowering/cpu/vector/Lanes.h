@@ -73,6 +73,9 @@ private:
   int64_t width;
 };
 
+/// For floats or integers, scalars or vectors.
+mlir::Value emitAdd(Emitter &builder, mlir::Value lhs, mlir::Value rhs);
+
 /// Up to this stride, loading all that a run spans and shuffling beats loading each lane.
 inline constexpr int64_t widestShuffledStride = 4;
 

@@ -1,5 +1,6 @@
 // The innermost kernel of a matrix product: a sum of outer products, held in registers.
 
+#include "lowering/Heuristics.h"
 #include "lowering/cpu/Strided.h"
 #include "lowering/cpu/vector/Emitters.h"
 #include "lowering/cpu/vector/Lanes.h"
@@ -10,6 +11,9 @@
 using namespace mlir;
 
 namespace sdfuse::sd::cpu {
+
+/// A shorter sum overlaps with the next block's anyway.
+static constexpr int64_t shortestSplitSum = 32;
 
 static Value multiplyAdd(Emitter &builder, Value lhs, Value rhs, Value sum) {
   if (isa<FloatType>(cast<VectorType>(sum.getType()).getElementType()))
@@ -28,8 +32,14 @@ void emitRegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder,
     return Run{matrix.flat, matrix.offset + row * matrix.strides[0] + vector * width, 1, width};
   };
 
-  Carried sums(rows * vectors, lanes.constant(builder.getZeroAttr(c.elementType())));
-  emitLoop(builder, 0, a.sizes[1], 1, sums, [&](Index k) {
+  // A small block keeps several sets of sums, so that enough multiply-adds are in flight.
+  int64_t size = rows * vectors;
+  Index depth = a.sizes[1];
+  int64_t sets = depth.upperBound().value_or(shortestSplitSum) < shortestSplitSum
+                     ? 1
+                     : std::max<int64_t>(sumsInFlight / size, 1);
+  Carried sums(sets * size, lanes.constant(builder.getZeroAttr(c.elementType())));
+  auto addOuterProduct = [&](Index k, int64_t set) {
     Pieces panel;
     for (int64_t vector : llvm::seq(vectors))
       panel.push_back(lanes.load(vectorAt(b, k, vector)));
@@ -38,22 +48,26 @@ void emitRegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder,
       Value position = (column + a.strides[0] * row).value(builder);
       Value element = lanes.splat(memref::LoadOp::create(builder, a.flat, position));
       for (int64_t vector : llvm::seq(vectors)) {
-        Value &sum = sums[row * vectors + vector];
+        Value &sum = sums[set * size + row * vectors + vector];
         sum = multiplyAdd(builder, element, panel[vector], sum);
       }
     }
+  };
+  Index whole = roundDown(depth, sets);
+  emitLoop(builder, 0, whole, sets, sums, [&](Index k) {
+    for (int64_t set : llvm::seq(sets))
+      addOuterProduct(k + set, set);
   });
+  emitLoop(builder, whole, depth, 1, sums, [&](Index k) { addOuterProduct(k, 0); });
+  for (int64_t index : llvm::seq(size, sets * size))
+    sums[index % size] = emitAdd(builder, sums[index % size], sums[index]);
+  sums.truncate(size);
 
   // Each block of a long sum starts from zero, which rounds less than one unbroken chain.
   for (auto [index, sum] : llvm::enumerate(sums)) {
     auto position = static_cast<int64_t>(index);
     Run run = vectorAt(c, position / vectors, position % vectors);
-    if (!overwrites) {
-      Value old = lanes.load(run);
-      sum = isa<FloatType>(c.elementType()) ? arith::AddFOp::create(builder, old, sum).getResult()
-                                            : arith::AddIOp::create(builder, old, sum).getResult();
-    }
-    lanes.store(run, sum);
+    lanes.store(run, overwrites ? sum : emitAdd(builder, lanes.load(run), sum));
   }
 }
 

@@ -46,20 +46,10 @@ int64_t chooseLanes(const Stage &stage, const CpuTarget &target) {
   return target.vectorBits / (floatBits > 0 ? floatBits : integerBits);
 }
 
-/// Whether lanes along `loop` could add to one element, or read what another lane writes.
-bool carriesDependence(const Stage &stage, unsigned loop) {
-  for (Operation *access : llvm::make_first_range(stage.accesses)) {
-    auto add = dyn_cast<AddToOp>(access);
-    if (!add)
-      continue;
-    std::optional<Index> stride = stage.strideOf(access, loop);
-    bool readsItsResult = llvm::any_of(stage.body().getOps<ReadOp>(), [&](ReadOp read) {
-      return read.getBuffer() == add.getBuffer();
-    });
-    if (!stride || *stride == 0 || (readsItsResult && stage.reductionLoops[loop]))
-      return true;
-  }
-  return false;
+/// Whether lanes along `loop` could add to one element.
+bool mayCollide(const Stage &stage, unsigned loop) {
+  return llvm::any_of(stage.body().getOps<AddToOp>(),
+                      [&](AddToOp add) { return stage.strideOf(add, loop).value_or(0) == 0; });
 }
 
 /// The rows that fill whole vectors, if rows of `column` can be laid end to end.
@@ -154,7 +144,7 @@ Schedule::Schedule(const Stage &stage, const CpuTarget &target)
                     [&](unsigned loop) { return std::pair(-distanceAlong(stage, loop), loop); });
   double best = HUGE_VAL;
   for (unsigned loop : outer) {
-    if (double cost = costOf(stage, loop, lanes); cost <= best && !carriesDependence(stage, loop)) {
+    if (double cost = costOf(stage, loop, lanes); cost <= best && !mayCollide(stage, loop)) {
       best = cost;
       column = loop;
     }

@@ -87,6 +87,14 @@ void Stage::mergeLoops(unsigned outer, unsigned inner) {
     mask.reset(outer);
 }
 
+Operation *Stage::runningSum() const {
+  for (AddToOp add : block->getOps<AddToOp>())
+    for (ReadOp read : block->getOps<ReadOp>())
+      if (read.getBuffer() == add.getBuffer())
+        return *read->user_begin();
+  return nullptr;
+}
+
 SmallVector<const Stream *> Stage::streams() const {
   SmallVector<const Stream *> all;
   for (const Output &output : outputs)

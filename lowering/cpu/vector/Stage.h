@@ -48,6 +48,8 @@ public:
   std::optional<Index> strideOf(mlir::Operation *access, unsigned loop) const;
   static mlir::ValueRange indicesOf(mlir::Operation *access);
   static llvm::ArrayRef<int64_t> checkedAxesOf(mlir::Operation *access);
+  /// In a scan: the addition of the previous sum, which is its first operand, to the next term.
+  mlir::Operation *runningSum() const;
   /// The outputs, then the inputs.
   llvm::SmallVector<const Stream *> streams() const;
 

@@ -126,7 +126,9 @@ Value Step::compute(Value value, int64_t piece) {
 
   Operation *op = value.getDefiningOp();
   if (isa<ReadOp>(op))
-    return read(op, piece);
+    return read(op, spread, piece);
+  if (spread.columns && stage->reductionLoops[*schedule->column] && op == stage->runningSum())
+    return scanAcrossLanes(op, piece);
   if (isa<linalg::IndexOp>(op))
     return countAlong(value, value.getType(), piece);
   if (auto cast = dyn_cast<arith::IndexCastOp>(op);
@@ -210,7 +212,6 @@ Value Step::load(const Stream &stream, int64_t piece) const {
   Run run = runOf(stream, piece);
   if (spreadOf(stream.loops).isScalar())
     return memref::LoadOp::create(*builder, run.flat, run.start.value(*builder));
-  constexpr int64_t lineBytes = 64;
   int64_t pieceBytes = schedule->lanes * bytesOf(getElementTypeOrSelf(run.flat));
   if (stream.ahead != 0 && run.stride == 1 && piece * pieceBytes % lineBytes == 0)
     memref::PrefetchOp::create(*builder, run.flat, (run.start + stream.ahead).value(*builder),

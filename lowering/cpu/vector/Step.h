@@ -68,7 +68,9 @@ private:
   Index firstLaneOf(mlir::Value index);
   mlir::Value countAlong(mlir::Value index, mlir::Type type, int64_t piece);
   Place locate(mlir::Operation *access, Spread spread, int64_t piece);
-  mlir::Value read(mlir::Operation *op, int64_t piece);
+  mlir::Value read(mlir::Operation *op, Spread spread, int64_t piece);
+  /// For a scan whose lanes lie along its axis.
+  mlir::Value scanAcrossLanes(mlir::Operation *sum, int64_t piece);
   mlir::Value gather(mlir::Operation *op, int64_t piece);
 
   const Stage *stage;

@@ -53,9 +53,8 @@ Step::Place Step::locate(Operation *access, Spread spread, int64_t piece) {
   return place;
 }
 
-Value Step::read(Operation *op, int64_t piece) {
+Value Step::read(Operation *op, Spread spread, int64_t piece) {
   Emitter &b = *builder;
-  Spread spread = spreadOf(stage->dependenceOf(op->getResult(0)));
   if (spread.columns && !stage->strideOf(op, *schedule->column))
     return gather(op, piece);
 
@@ -83,6 +82,20 @@ Value Step::read(Operation *op, int64_t piece) {
                     [&] { return spread.isScalar() ? outside : lanes.splat(outside); });
 }
 
+Value Step::scanAcrossLanes(Operation *sum, int64_t piece) {
+  int64_t width = schedule->lanes;
+  Value sums = get(sum->getOperand(1), full(), piece);
+  Value zeros = lanes.constant(builder->getZeroAttr(sum->getResult(0).getType()));
+  for (int64_t distance = 1; distance < width; distance *= 2) {
+    auto shifted = llvm::to_vector(llvm::seq(width - distance, 2 * width - distance));
+    sums = emitAdd(*builder, sums, lanes.pick({zeros, sums}, shifted));
+  }
+  Value before = piece == 0 ? lanes.splat(read(sum->getOperand(0).getDefiningOp(), Spread(), 0))
+                            : lanes.pick(own(sum->getResult(0), piece - 1),
+                                         SmallVector<int64_t>(width, width - 1));
+  return emitAdd(*builder, before, sums);
+}
+
 Value Step::gather(Operation *op, int64_t piece) {
   Emitter &b = *builder;
   auto read = cast<ReadOp>(op);
@@ -106,11 +119,7 @@ void Step::addTo(Operation *op, int64_t piece) {
   Emitter &b = *builder;
   Spread spread = full();
   Value term = get(cast<AddToOp>(op).getValue(), spread, piece);
-  auto plusTerm = [&](Value old) -> Value {
-    if (isa<FloatType>(cast<AddToOp>(op).getValue().getType()))
-      return arith::AddFOp::create(b, old, term);
-    return arith::AddIOp::create(b, old, term);
-  };
+  auto plusTerm = [&](Value old) { return emitAdd(b, old, term); };
   Place place = locate(op, spread, piece);
   auto add = [&](const Run &run) { lanes.store(run, plusTerm(lanes.load(run))); };
   emitIf(b, place.isInside, [&] {

@@ -190,12 +190,19 @@ private:
   void sweepBlocks(const Step &outer) {
     int64_t side = schedule.lanes;
     Index rowEnd = roundDown(numRows(), side), columnEnd = roundDown(numColumns(), side);
-    emitLoop(builder, 0, rowEnd, side, [&](Index row) {
-      Step band = outer.atRows(row, side).hoist();
-      emitLoop(builder, 0, columnEnd, side, [&](Index column) {
-        Accumulators none;
-        Step step = band.atColumns(column, side);
-        emitBody(step, none);
+    // Blocks are taken in squares of whole cache lines. Lines a power of two apart evict each
+    // other, so each must be used up at once.
+    int64_t square = std::max(side, lineBytes / bytesOf(stage.outputs.front().value.getType()));
+    forEachRun(0, rowEnd, square, [&](Index top, Index bottom) {
+      forEachRun(0, columnEnd, square, [&](Index left, Index right) {
+        emitLoop(builder, top, bottom, side, [&](Index row) {
+          Step band = outer.atRows(row, side).hoist();
+          emitLoop(builder, left, right, side, [&](Index column) {
+            Accumulators none;
+            Step step = band.atColumns(column, side);
+            emitBody(step, none);
+          });
+        });
       });
     });
     // The edges are gathered, one vector at a time.

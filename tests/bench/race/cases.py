@@ -287,7 +287,7 @@ RACED = {
         Family(conv2d, [(16, 30, 32, 64)]),
         Family(embedding, [(10000, 128, 4096)]),
         Family(adam_updater, [(1024, 1024)]),
-        Family(mlp_step, [(128, 784, 256, 10)]),
+        Family(mlp_step, [(32, 20, 32, 4), (128, 784, 256, 10)]),
         Family(lenet_step, [(64,)]),
         Family(transformer_step, [(16, 64, 16, 2)]),
         Family(trivial, [(4,)]),
