@@ -130,12 +130,15 @@ void chooseTileSizes(ProductPlan &plan, unsigned numShared, int64_t elementBytes
   int64_t columns = std::min(target.l2Bytes / 2 / elementBytes / plan.capacity(plan.k),
                              16 * plan.lanes * (isOneBlock ? 2 : 1));
   int64_t panels = std::max<int64_t>(columns / plan.panel, 1);
+  // Cutting only the rows leaves each worker the rows that it wrote in the layer before.
+  bool isTall = isOneBlock && typicalVolume(plan, plan.m) >= typicalVolume(plan, plan.n);
+  int64_t fewestStrips = isTall ? 2 : 4;
   while (true) {
     fitBox(plan, plan.m, strips * plan.rows, plan.rows, isShared);
     fitBox(plan, plan.n, panels * plan.panel, plan.panel, isShared);
-    if (typicalTiles(plan) >= fewestTiles || (strips <= 4 && panels == 1))
+    if (typicalTiles(plan) >= fewestTiles || (strips <= fewestStrips && panels == 1))
       return;
-    if (strips > 4 && (strips > panels || panels == 1))
+    if (strips > fewestStrips && (isTall || strips > panels))
       strips /= 2;
     else
       panels /= 2;
