@@ -14,6 +14,9 @@ using namespace mlir::bufferization;
 namespace sdfuse::sd {
 namespace {
 
+// A model replaces an interface's default methods by shadowing them.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
+
 /// A kernel's results are written in place into tensors from outside it, so on buffers it has none.
 struct KernelModel : BufferizableOpInterface::ExternalModel<KernelModel, KernelOp> {
   static OpOperand &yielded(Operation *op, Value result) {
@@ -65,6 +68,8 @@ struct YieldModel : BufferizableOpInterface::ExternalModel<YieldModel, YieldOp> 
     return success();
   }
 };
+
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 } // namespace
 

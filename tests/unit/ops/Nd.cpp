@@ -23,8 +23,11 @@ void forEachIndex(const Shape &shape, const std::function<void(const Index &)> &
   Index index(shape.size());
   for (int64_t left = elementCount(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
-      index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      index[axis] = (index[axis] + 1) % shape[axis];
+      if (index[axis] != 0)
+        break;
+    }
   }
 }
 
