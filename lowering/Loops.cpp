@@ -11,7 +11,7 @@ LoopList Access::longLoops() const {
 double typicalVolume(ArrayRef<Extent> shape) {
   double volume = 1;
   for (Extent extent : shape)
-    volume *= static_cast<double>(extent.sizeOr(typicalExtent));
+    volume *= static_cast<double>(extent == 0 ? typicalExtent : extent.sizeOr(typicalExtent));
   return volume;
 }
 

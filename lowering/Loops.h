@@ -22,6 +22,7 @@ struct Access {
   LoopList longLoops() const;
 };
 
+/// An empty axis counts like a dynamic one, so that a nest is always larger than its own parts.
 double typicalVolume(llvm::ArrayRef<Extent> shape);
 
 /// Whether `op` costs nothing: it is copied into each fusion that needs it.

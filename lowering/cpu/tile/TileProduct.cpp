@@ -162,8 +162,7 @@ private:
 
   /// Columns beyond the last are multiplied too, and stray subnormals there would be slow.
   bool needsPadding() const {
-    Index columns =
-        cpu::product(llvm::map_to_vector(plan.n, [&](unsigned l) { return plan.extents[l]; }));
+    Index columns = plan.extents[plan.n.back()];
     return !hasPanels() || !columns.isStatic() || columns % plan.panel != 0;
   }
 
