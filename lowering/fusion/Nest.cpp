@@ -8,7 +8,7 @@ using namespace mlir;
 namespace sdfuse::sd {
 namespace {
 
-/// Beyond this a row no longer stays in a core's cache between stages.
+/// A longer row does not stay in a core's cache between stages.
 constexpr int64_t longestFusedRow = 65536;
 /// A product's tile spans this many columns at no loss of speed.
 constexpr int64_t longestRowOfProduct = 128;

@@ -1,6 +1,7 @@
 #include "lowering/cpu/tile/ProductPlan.h"
 
 #include "lowering/Heuristics.h"
+#include "lowering/cpu/ProductLanes.h"
 #include "lowering/linalg/Buffers.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -184,7 +185,7 @@ ProductPlan::ProductPlan(const TiledKernel &kernel, linalg::ContractOp product,
   assignRoles(*this, product);
   tilesSum = kernel.numShared() == extents.size();
   int64_t elementBytes = bytesOf(getElementTypeOrSelf(c->get()));
-  lanes = target.vectorBits / 8 / std::max<int64_t>(elementBytes, 4);
+  lanes = productLanes(target, elementBytes);
   chooseRegisterBlock(*this, target);
   chooseTileSizes(*this, kernel.numShared(), elementBytes, target);
   choosePacking(*this, kernel, elementBytes, target);

@@ -1,6 +1,7 @@
 // The innermost kernel of a matrix product: a sum of outer products, held in registers.
 
 #include "lowering/Heuristics.h"
+#include "lowering/cpu/ProductLanes.h"
 #include "lowering/cpu/Strided.h"
 #include "lowering/cpu/vector/Emitters.h"
 #include "lowering/cpu/vector/Lanes.h"
@@ -25,7 +26,7 @@ void emitRegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder,
                        const CpuTarget &target) {
   Strided a = Strided::of(builder, op.getInputs()[0]), b = Strided::of(builder, op.getInputs()[1]);
   Strided c = Strided::of(builder, op.getOutputs()[0]);
-  int64_t width = target.vectorBits / 8 / std::max<int64_t>(bytesOf(c.elementType()), 4);
+  int64_t width = productLanes(target, bytesOf(c.elementType()));
   int64_t rows = c.sizes[0].valueOr(0), vectors = c.sizes[1].valueOr(0) / width;
   Lanes lanes(builder, width);
   auto vectorAt = [&](const Strided &matrix, Index row, int64_t vector) {
