@@ -116,6 +116,8 @@ namespace {
 
 ArrayRef<Stage> cpuStages() { return stages; }
 
+ArrayRef<Stage> gpuStages() { return ArrayRef(stages).take_front(5); }
+
 void registerLoweringDialects(DialectRegistry &registry) {
   registerDialect(registry);
   registry.insert<func::FuncDialect, cpu::CpuDialect>();

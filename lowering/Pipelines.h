@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lowering/cpu/Target.h"
+#include "lowering/gpu/Target.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -20,6 +21,7 @@ struct PipelineOptions {
   /// Record the reasons that `summarizeKernels` reports.
   bool explain = false;
   CpuTarget cpu;
+  GpuTarget gpu = {};
 };
 
 /// Passes on a module. Each stage starts from what the one before it leaves.
@@ -36,8 +38,13 @@ struct Stage {
 /// any, say where the code is valid.
 llvm::ArrayRef<Stage> cpuStages();
 
+/// The same up to `buffers`, and then to a host function in the LLVM dialect and its kernels' PTX.
+/// gpu/Abi.h says where the module holds that.
+llvm::ArrayRef<Stage> gpuStages();
+
 inline constexpr llvm::StringLiteral primitivesStage = "primitives";
 inline constexpr llvm::StringLiteral fusedStage = "fused";
+inline constexpr llvm::StringLiteral ptxStage = "ptx";
 
 /// Adds the dialects and interfaces that the stages need.
 void registerLoweringDialects(mlir::DialectRegistry &registry);

@@ -1,7 +1,7 @@
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"
-#include "lowering/cpu/Abi.h"
+#include "lowering/Abi.h"
 #include "lowering/linalg/Buffers.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
