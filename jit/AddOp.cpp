@@ -64,7 +64,7 @@ private:
     if (role == sd::Role::Data)
       noteNeighbour(dtypeOf(node.value.getType()));
     if (role == sd::Role::Static && node.kind == NodeKind::Constant)
-      return inlineConstant(*node.contents);
+      return inlineConstant(node.contents->read());
     return node.value;
   }
 

@@ -4,7 +4,7 @@
 
 namespace sdfuse {
 
-Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> stored,
+Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Stored>> stored,
                        runtime::RunOptions options)
     : about(std::move(code.signature)), object(code.files), entry(object.entry(entryName)),
       options(options), persistent(runtime::allocateBuffer(about.persistentBytes)) {
@@ -20,8 +20,8 @@ Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> 
   };
   std::for_each(about.argumentShapes.begin(), about.argumentShapes.end() - std::ssize(stored),
                 skip);
-  for (const std::shared_ptr<Array> &array : stored)
-    buffers.push_back(reinterpret_cast<abi::Word>(array->data()));
+  for (const std::shared_ptr<Stored> &array : stored)
+    buffers.push_back(reinterpret_cast<abi::Word>(array->read().data()));
   for (const ResultSignature &result : about.results)
     skip(result.shape);
   ArrayCollector nobody;

@@ -2,6 +2,7 @@
 
 #include "jit/LoadedObject.h"
 #include "jit/Signature.h"
+#include "jit/Stored.h"
 #include "jit/runtime/CallRuntime.h"
 
 #include "sdfuse/Function.h"
@@ -12,7 +13,7 @@ namespace sdfuse {
 class Executable {
 public:
   /// `stored` holds the last arguments, among which are the constants.
-  Executable(ObjectCode code, std::span<const std::shared_ptr<Array>> stored,
+  Executable(ObjectCode code, std::span<const std::shared_ptr<Stored>> stored,
              runtime::RunOptions options);
 
   const Signature &signature() const { return about; }

@@ -23,8 +23,8 @@ static void detachFromVariables(Program::Parts &parts) {
   if (!parts.contentsMutex)
     return;
   std::shared_lock lock(*parts.contentsMutex);
-  for (std::shared_ptr<Array> &array : parts.stored)
-    array = std::make_shared<Array>(*array);
+  for (std::shared_ptr<Stored> &array : parts.stored)
+    array = std::make_shared<Stored>(array->read());
 }
 
 Explanation explain(const Program &program, std::optional<std::span<const ArrayView>> inputs) {

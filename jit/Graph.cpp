@@ -60,19 +60,19 @@ Array Graph::value(const Operand &variable) const {
     fail("'{0}' is no variable or constant, so only a compiled function gives its value",
          node.name);
   std::shared_lock lock(*state->contentsMutex);
-  return *node.contents;
+  return node.contents->read();
 }
 
 void Graph::assign(const Operand &variable, ArrayView contents) const {
   Node node = nodeOf(*state, variable);
   if (node.kind != NodeKind::Variable)
     fail("'{0}' is no variable, so it cannot be assigned to", node.name);
-  Array &target = *node.contents;
+  Stored &target = *node.contents;
   if (contents.dtype != target.dtype() || !std::ranges::equal(contents.shape, target.shape()))
     fail("'{0}' is {1} {2}, but was assigned {3} {4}", node.name, toString(target.dtype()),
          toString(target.shape()), toString(contents.dtype), toString(contents.shape));
   std::unique_lock lock(*state->contentsMutex);
-  copyElements(contents, target.mutableView());
+  copyElements(contents, target.write().mutableView());
 }
 
 std::vector<Value> Graph::grad(const Operand &of, const Operands &wrt) const {

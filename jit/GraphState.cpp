@@ -105,7 +105,7 @@ NodeId GraphState::addStored(NodeKind kind, std::string_view name, Array content
       kind == NodeKind::Constant && belongsInIr(contents)
           ? sd::ConstantOp::create(appender, toAttribute(contents, context())).getResult()
           : addArgument(plainTensorType(contents.dtype(), contents.shape(), context()));
-  return addNode({kind, std::string(name), value, std::make_shared<Array>(std::move(contents))});
+  return addNode({kind, std::string(name), value, std::make_shared<Stored>(std::move(contents))});
 }
 
 std::vector<NodeId> GraphState::addResults(mlir::Operation *op) {

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "jit/Stored.h"
+
 #include "sdfuse/Function.h"
 #include "sdfuse/Value.h"
 
@@ -29,8 +31,8 @@ struct Node {
   NodeKind kind;
   std::string name;
   mlir::Value value;
-  /// Null for a placeholder or a result. Its elements never move.
-  std::shared_ptr<Array> contents;
+  /// Null for a placeholder or a result.
+  std::shared_ptr<Stored> contents;
 
   TensorInfo info() const;
 };

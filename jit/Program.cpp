@@ -177,8 +177,8 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
   Frame frame;
   for (size_t index = 0; index < inputs.size(); ++index)
     frame.addInput(inputs[index], signature.argumentShapes[index]);
-  for (const std::shared_ptr<Array> &array : parts.stored)
-    frame.addAddress(array->data());
+  for (const std::shared_ptr<Stored> &array : parts.stored)
+    frame.addAddress(array->read().data());
 
   auto result = signature.results.begin();
   llvm::SmallVector<int64_t, 8> storage;
@@ -194,7 +194,7 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
     frame.addExtents(shape, result->shape);
   }
   for (size_t argument : parts.updatedArguments)
-    frame.addTarget(parts.stored[argument - inputs.size()]->mutableView(),
+    frame.addTarget(parts.stored[argument - inputs.size()]->write().mutableView(),
                     llvm::is_contained(result++->mayOverwrite, argument));
   frame.run(code, caller);
 }

@@ -26,7 +26,7 @@ public:
     /// Those that the caller gets.
     std::vector<TensorInfo> results;
     /// The arguments that follow the inputs.
-    std::vector<std::shared_ptr<Array>> stored;
+    std::vector<std::shared_ptr<Stored>> stored;
     /// For each further result, the stored argument that it is written onto.
     std::vector<size_t> updatedArguments;
     /// Guards `stored`. Null if all of it is constant.

@@ -184,10 +184,10 @@ void TrainingStep::run(std::span<const ArrayView> inputs, Caller &caller) {
     fail("trainer: the learning rate of iteration {0} is {1}", iteration(), rate);
   std::unique_lock lock(*program->about().contentsMutex, std::defer_lock);
   acquire(lock, caller);
-  scalars.learningRate->elements<double>()[0] = rate;
+  scalars.learningRate->write().elements<double>()[0] = rate;
   program->callLocked(inputs, nullptr, caller);
-  scalars.iteration->elements<int64_t>()[0] = ++stepsDone;
-  ++scalars.graphSteps->elements<int64_t>()[0];
+  scalars.iteration->write().elements<int64_t>()[0] = ++stepsDone;
+  ++scalars.graphSteps->write().elements<int64_t>()[0];
 }
 
 } // namespace sdfuse

@@ -12,11 +12,11 @@ namespace sdfuse {
 class TrainingStep {
 public:
   struct Scalars {
-    std::shared_ptr<Array> learningRate;
+    std::shared_ptr<Stored> learningRate;
     /// This trainer's steps.
-    std::shared_ptr<Array> iteration;
+    std::shared_ptr<Stored> iteration;
     /// The steps of all the graph's trainers.
-    std::shared_ptr<Array> graphSteps;
+    std::shared_ptr<Stored> graphSteps;
   };
 
   TrainingStep(std::shared_ptr<const Program> program, Schedule schedule, Scalars scalars)
