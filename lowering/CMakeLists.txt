@@ -23,6 +23,7 @@ add_library(sdfuse_lowering STATIC
   cpu/PlanMemory.cpp
   cpu/Strided.cpp
   cpu/tile/Grid.cpp
+  cpu/tile/ProductForm.cpp
   cpu/tile/ProductPlan.cpp
   cpu/tile/Tile.cpp
   cpu/tile/TileLoops.cpp

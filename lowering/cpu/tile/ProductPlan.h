@@ -1,33 +1,24 @@
-// Block sizes for a contraction, seen as a batch of products C[m, n] += A[m, k] * B[k, n].
+// How a contraction is cut into tiles, and which of its operands are packed.
 //
 // A register block of C is some rows by a panel of a few vectors. A strip of A stays in the first
 // cache while it meets each panel of a block of B, which stays in the second.
 
 #pragma once
 
-#include "lowering/cpu/Target.h"
-#include "lowering/cpu/tile/TiledKernel.h"
+#include "lowering/cpu/tile/ProductForm.h"
 
 namespace sdfuse::sd::cpu {
 
-struct ProductPlan {
+struct ProductPlan : ProductForm {
   ProductPlan(const TiledKernel &kernel, mlir::linalg::ContractOp product, const CpuTarget &target);
 
-  /// A is broadcast one element at a time, and B is loaded in vectors.
-  mlir::OpOperand *a, *b, *c;
-  /// The product's loops of each kind, the innermost last.
-  llvm::SmallVector<unsigned> batch, m, n, k;
   /// Of each loop.
-  llvm::SmallVector<Index> extents;
   llvm::SmallVector<int64_t> tileSizes;
-
-  int64_t lanes;
-  /// The register block.
-  int64_t rows, panel;
-
   /// Each tile takes one block of the sum, and gives a partial result.
   bool tilesSum;
   bool packsA, packsB;
+  /// A is packed with each row along the sum, as opposed to each column along the rows.
+  bool packsRowsOfA;
   /// B is constant, so it is packed once for all calls.
   bool prepacksB;
 
@@ -37,6 +28,12 @@ struct ProductPlan {
   int64_t capacity(llvm::ArrayRef<unsigned> loops) const;
   /// Those of `loops` along which a tile spans more than one element.
   llvm::SmallVector<unsigned> spanned(llvm::ArrayRef<unsigned> loops) const;
+  /// The numbers of points of `group` that can be left over after a tile's whole blocks. Null if
+  /// any can.
+  std::optional<llvm::SmallVector<int64_t>> remainders(llvm::ArrayRef<unsigned> group,
+                                                       int64_t block) const;
+  /// The columns that are left over are not known, so B and C are padded to whole panels.
+  bool padsColumns() const { return !remainders(n, panel); }
 };
 
 } // namespace sdfuse::sd::cpu

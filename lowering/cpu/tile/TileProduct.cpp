@@ -120,7 +120,8 @@ private:
           return stride;
       return 1;
     };
-    return {part.flat, part.offset, strideAlong(rows), strideAlong(columns), plan.panel};
+    return {part.flat, part.offset, strideAlong(rows), strideAlong(columns),
+            strideAlong(columns) * plan.panel};
   }
 
   /// Writes the current ranges of `operand`, computing them if it has a prologue.
@@ -139,33 +140,32 @@ private:
     return elements % (4 * line) == 0 ? elements + line : elements;
   }
 
-  /// A keeps its orientation, since its elements are loaded singly anyway.
   Matrix allocateA() {
     int64_t rows = plan.capacity(plan.m), depth = plan.capacity(plan.k);
-    if (llvm::is_contained(plan.k, loopsOf(*plan.a).back()))
+    if (plan.packsRowsOfA)
       return {Strided::allocate(builder, {rows, skewed(depth)}, element).flat, 0, skewed(depth), 1};
     return {Strided::allocate(builder, {depth, skewed(rows)}, element).flat, 0, 1, skewed(rows)};
   }
 
   /// Columns that come from several loops cannot be cut into panels, and stay in whole rows.
-  bool hasPanels() const { return plan.spanned(plan.n).size() <= 1; }
+  bool hasPanels() const { return !plan.takesDots && plan.spanned(plan.n).size() <= 1; }
 
   int64_t packedSize() const {
+    if (plan.takesDots)
+      return paddedColumns * skewed(plan.capacity(plan.k));
     return plan.capacity(plan.k) * (hasPanels() ? paddedColumns : skewed(paddedColumns));
   }
 
   Matrix packedB(Value flat, Index block) const {
+    int64_t depth = plan.capacity(plan.k);
+    if (plan.takesDots)
+      return {flat, block * packedSize(), 1, skewed(depth), skewed(depth) * plan.panel};
     if (hasPanels())
-      return {flat, block * packedSize(), plan.panel, 1, plan.capacity(plan.k) * plan.panel};
+      return {flat, block * packedSize(), plan.panel, 1, depth * plan.panel};
     return {flat, block * packedSize(), skewed(paddedColumns), 1, plan.panel};
   }
 
-  /// Columns beyond the last are multiplied too, and stray subnormals there would be slow.
-  bool needsPadding() const {
-    Index columns = plan.extents[plan.n.back()];
-    return !hasPanels() || !columns.isStatic() || columns % plan.panel != 0;
-  }
-
+  /// Padding is multiplied too, and stray subnormals there would be slow.
   void clear(const Matrix &packed) {
     kernel.emitFill(zero, {packed.flat, packed.offset, {packedSize()}, {1}});
   }
@@ -200,7 +200,7 @@ private:
       enter(plan.n, columnGrid.tile(block / sumGrid.count()));
       enter(plan.k, sumGrid.tile(block % sumGrid.count()));
       Matrix packed = packedB(prepacked, block);
-      if (needsPadding())
+      if (plan.padsColumns())
         clear(packed);
       packB(packed);
     });
@@ -213,54 +213,50 @@ private:
     return emitNot(builder, isEqual(builder, (previous + rowTiles) / rowTiles, columnTile + 1));
   }
 
-  /// The numbers of rows that can be left over after a tile's whole strips. Empty if any can.
-  std::optional<SmallVector<int64_t>> possibleRemainders() const {
-    SmallVector<unsigned> spanned = plan.spanned(plan.m);
-    if (spanned.empty())
-      return SmallVector<int64_t>();
-    Index outer = plan.extents[spanned.front()];
-    auto isWhole = [&](unsigned loop) { return plan.extents[loop] == plan.capacity(loop); };
-    if (!outer.isStatic() || !llvm::all_of(llvm::drop_begin(spanned), isWhole))
-      return std::nullopt;
-    int64_t step = plan.capacity(spanned.front()), weight = weightIn(plan.m, spanned.front());
-    llvm::SmallSetVector<int64_t, 2> remainders;
-    for (int64_t size : {step, outer.valueOr(0) % step})
-      if (size * weight % plan.rows != 0)
-        remainders.insert(size * weight % plan.rows);
-    return SmallVector<int64_t>(remainders.getArrayRef());
+  /// Calls `body` for the whole blocks among `size` points, and then for the rest if that is one of
+  /// `remainders`.
+  void forEachBlock(Index size, int64_t block, ArrayRef<int64_t> remainders,
+                    function_ref<void(Index ordinal, int64_t points)> body) {
+    Index whole = size / block, rest = size % block;
+    emitLoop(builder, 0, whole, 1, [&](Index ordinal) { body(ordinal, block); });
+    for (int64_t points : remainders)
+      emitIf(builder, rest.isStatic() ? Value() : isEqual(builder, rest, points),
+             [&] { body(whole, points); });
   }
 
   void multiply(const Matrix &a, const Matrix &b, const Matrix &c, bool overwrites) {
-    Index rows = mergedSize(plan.m), depth = mergedSize(plan.k);
-    Index panels = ceilDiv(mergedSize(plan.n), plan.panel);
+    Index rows = mergedSize(plan.m), depth = mergedSize(plan.k), columns = usedColumns();
+    auto widths = plan.remainders(plan.n, plan.panel).value_or(SmallVector<int64_t>());
     auto strip = [&](Index row, int64_t height) {
-      emitLoop(builder, 0, panels, 1, [&](Index panel) {
+      forEachBlock(columns, plan.panel, widths, [&](Index panel, int64_t width) {
         Value lhs = a.block(row * a.rowStride, height, depth).asMemRef(builder);
-        Value rhs = b.block(panel * b.panelStride, depth, plan.panel).asMemRef(builder);
-        Value out =
-            c.block(row * c.rowStride + panel * plan.panel, height, plan.panel).asMemRef(builder);
+        Value rhs = b.block(panel * b.panelStride, depth, width).asMemRef(builder);
+        Value out = c.block(row * c.rowStride + panel * plan.panel, height, width).asMemRef(builder);
         if (overwrites)
           linalg::FillOp::create(builder, zero, out);
         linalg::MatmulOp::create(builder, ValueRange{lhs, rhs}, out);
       });
     };
-    Index done = roundDown(rows, plan.rows), rest = rows - done;
-    emitLoop(builder, 0, done, plan.rows, [&](Index row) { strip(row, plan.rows); });
-    if (std::optional<SmallVector<int64_t>> remainders = possibleRemainders()) {
-      for (int64_t height : *remainders)
-        emitIf(builder, rest.isStatic() ? Value() : isEqual(builder, rest, height),
-               [&] { strip(done, height); });
+    std::optional<SmallVector<int64_t>> heights = plan.remainders(plan.m, plan.rows);
+    forEachBlock(rows, plan.rows, heights.value_or(SmallVector<int64_t>()),
+                 [&](Index ordinal, int64_t height) { strip(ordinal * plan.rows, height); });
+    if (heights)
       return;
-    }
+    // Any number of rows may be left, and each of its bits is a strip.
+    Index rest = rows % plan.rows, done = rows - rest;
     for (auto height = static_cast<int64_t>(llvm::bit_floor<uint64_t>(plan.rows - 1)); height > 0;
          height /= 2)
       emitIf(builder, isEqual(builder, rest / height % 2, 1),
              [&] { strip(done + roundDown(rest, 2 * height), height); });
   }
 
+  Index usedColumns() const {
+    return plan.padsColumns() ? roundUp(mergedSize(plan.n), plan.panel) : mergedSize(plan.n);
+  }
+
   bool writesResultInPlace() const {
-    return !kernel.isTemporary(plan.c->get()) && !needsPadding() &&
-           plan.spanned(plan.m).size() <= 1 && loopsOf(*plan.c).back() == plan.n.back();
+    return !kernel.isTemporary(plan.c->get()) && !plan.padsColumns() &&
+           plan.spanned(plan.m).size() <= 1 && plan.spanned(plan.n).size() <= 1 && loopsOf(*plan.c).back() == plan.n.back();
   }
 
   /// `columnTile` numbers the tiles that have different blocks of B.
@@ -269,7 +265,7 @@ private:
     Matrix b;
     if (plan.packsB && !plan.prepacksB) {
       b = packedB(Strided::allocate(builder, Index(packedSize()), element).flat, 0);
-      if (needsPadding())
+      if (plan.padsColumns())
         emitIf(builder, previous.isStatic() ? Value() : isLess(builder, previous, 0),
                [&] { clear(b); });
     }
@@ -281,7 +277,7 @@ private:
     bool isOneBlock = sumGrid.count() == 1;
     if (!isOneBlock)
       kernel.emitFill(zero,
-                      c.block(0, mergedSize(plan.m), roundUp(mergedSize(plan.n), plan.panel)));
+                      c.block(0, mergedSize(plan.m), usedColumns()));
 
     emitLoop(builder, 0, sumGrid.count(), 1, [&](Index block) {
       enter(blockedLoops(), sumGrid.tile(block));

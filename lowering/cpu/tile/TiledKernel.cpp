@@ -1,8 +1,12 @@
 #include "lowering/cpu/tile/TiledKernel.h"
 
+#include "lowering/linalg/Buffers.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -78,6 +82,23 @@ TiledKernel::TiledKernel(KernelOp kernel, Emitter &builder)
 
 bool TiledKernel::isTemporary(Value buffer) const {
   return buffer.getParentRegion()->getParentOp() == kernel;
+}
+
+static bool isConstantBuffer(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(rootBuffer(buffer));
+  auto function = argument ? dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
+  return function && function.getArgAttr(argument.getArgNumber(), SDDialect::constantAttrName);
+}
+
+bool TiledKernel::isConstant(Value operand) const {
+  LinalgOp prologue = prologueOf(operand);
+  if (!prologue)
+    return isConstantBuffer(operand);
+  llvm::SetVector<Value> inputs(llvm::from_range, prologue.getDpsInputs());
+  getUsedValuesDefinedAbove(prologue->getRegions(), inputs);
+  return llvm::all_of(inputs, [](Value input) {
+    return isConstantBuffer(input) || input.getDefiningOp<arith::ConstantOp>();
+  });
 }
 
 SmallVector<Index> TiledKernel::extentsOf(LinalgOp stage) const {

@@ -31,6 +31,8 @@ public:
   llvm::SmallVector<Index> ownExtentsOf(mlir::linalg::LinalgOp stage) const;
   const Strided &whole(mlir::Value buffer) const { return buffers.find(buffer)->second; }
   bool isTemporary(mlir::Value buffer) const;
+  /// Whether an operand is the same in every call.
+  bool isConstant(mlir::Value operand) const;
   bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
 
   /// The estimated work of the stages other than a contraction.

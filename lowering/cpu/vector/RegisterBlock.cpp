@@ -1,4 +1,4 @@
-// The innermost kernel of a matrix product: a sum of outer products, held in registers.
+// The innermost kernel of a matrix product: a block of the result, held in registers.
 
 #include "lowering/Heuristics.h"
 #include "lowering/cpu/ProductLanes.h"
@@ -12,64 +12,133 @@
 using namespace mlir;
 
 namespace sdfuse::sd::cpu {
+namespace {
 
 /// A shorter sum overlaps with the next block's anyway.
-static constexpr int64_t shortestSplitSum = 32;
+constexpr int64_t shortestSplitSum = 32;
 
-static Value multiplyAdd(Emitter &builder, Value lhs, Value rhs, Value sum) {
-  if (isa<FloatType>(cast<VectorType>(sum.getType()).getElementType()))
-    return vector::FMAOp::create(builder, lhs, rhs, sum);
-  return arith::AddIOp::create(builder, arith::MulIOp::create(builder, lhs, rhs), sum);
-}
+class RegisterBlock {
+public:
+  RegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder, const CpuTarget &target)
+      : builder(builder), a(Strided::of(builder, op.getInputs()[0])),
+        b(Strided::of(builder, op.getInputs()[1])), c(Strided::of(builder, op.getOutputs()[0])),
+        width(productLanes(target, bytesOf(c.elementType()))), lanes(builder, width),
+        rows(c.sizes[0].valueOr(0)), columns(c.sizes[1].valueOr(0)), depth(a.sizes[1]),
+        overwrites(overwrites) {}
+
+  void emit() {
+    if (b.strides[1] == 1)
+      sumOuterProducts();
+    else
+      takeDotProducts();
+  }
+
+private:
+  /// The operands of one step of the sum.
+  using Loader = function_ref<Value(Index k, int64_t index)>;
+
+  Value multiplyAdd(Value lhs, Value rhs, Value sum) {
+    if (isa<FloatType>(c.elementType()))
+      return vector::FMAOp::create(builder, lhs, rhs, sum);
+    return arith::AddIOp::create(builder, arith::MulIOp::create(builder, lhs, rhs), sum);
+  }
+
+  /// Adds the product of each of A's values and each of B's to `sums`, which is row-major.
+  void addStep(MutableArrayRef<Value> sums, Index k, Loader ofA, Loader ofB) {
+    int64_t vectors = std::ssize(sums) / rows;
+    auto panel = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t v) { return ofB(k, v); });
+    for (int64_t row : llvm::seq(rows)) {
+      Value element = ofA(k, row);
+      for (auto [sum, vector] : llvm::zip_equal(sums.slice(row * vectors, vectors), panel))
+        sum = multiplyAdd(element, vector, sum);
+    }
+  }
+
+  /// The sums of all steps below `end`. A small block keeps several sets of them, so that enough
+  /// multiply-adds are in flight.
+  Carried sumSteps(int64_t vectors, Index end, int64_t step, Loader ofA, Loader ofB) {
+    int64_t size = rows * vectors;
+    bool isShort = depth.upperBound().value_or(shortestSplitSum * step) < shortestSplitSum * step;
+    int64_t sets = isShort ? 1 : std::max<int64_t>(sumsInFlight / size, 1);
+    Carried sums(sets * size, lanes.constant(builder.getZeroAttr(c.elementType())));
+    auto addTo = [&](int64_t set, Index k) {
+      addStep(MutableArrayRef(sums).slice(set * size, size), k, ofA, ofB);
+    };
+    Index whole = roundDown(end, sets * step);
+    emitLoop(builder, 0, whole, sets * step, sums, [&](Index k) {
+      for (int64_t set : llvm::seq(sets))
+        addTo(set, k + set * step);
+    });
+    if (sets > 1)
+      emitLoop(builder, whole, end, step, sums, [&](Index k) { addTo(0, k); });
+    for (int64_t index : llvm::seq(size, sets * size))
+      sums[index % size] = emitAdd(builder, sums[index % size], sums[index]);
+    sums.truncate(size);
+    return sums;
+  }
+
+  /// One vector of a row of B or C.
+  Run across(const Strided &matrix, Index row, int64_t vector) const {
+    return {matrix.flat, matrix.offset + row * matrix.strides[0] + vector * width, 1,
+            std::min(width, columns - vector * width)};
+  }
+
+  /// Each block of a long sum starts from zero, which rounds less than one unbroken chain.
+  void finish(const Run &run, Value sums) {
+    lanes.store(run, overwrites ? sums : emitAdd(builder, lanes.load(run), sums));
+  }
+
+  void sumOuterProducts() {
+    int64_t vectors = llvm::divideCeilSigned(columns, width);
+    auto ofA = [&](Index k, int64_t row) {
+      Index position = a.offset + k * a.strides[1] + a.strides[0] * row;
+      return lanes.splat(memref::LoadOp::create(builder, a.flat, position.value(builder)));
+    };
+    auto ofB = [&](Index k, int64_t vector) { return lanes.load(across(b, k, vector)); };
+    Carried sums = sumSteps(vectors, depth, 1, ofA, ofB);
+    for (int64_t index : llvm::seq(rows * vectors))
+      finish(across(c, index / vectors, index % vectors), sums[index]);
+  }
+
+  /// Both A's rows and B's columns are contiguous.
+  void takeDotProducts() {
+    Value mask;
+    auto ofA = [&](Index k, int64_t row) {
+      return lanes.load({a.flat, a.offset + a.strides[0] * row + k, 1, width, mask});
+    };
+    auto ofB = [&](Index k, int64_t column) {
+      return lanes.load({b.flat, b.offset + b.strides[1] * column + k, 1, width, mask});
+    };
+    Index whole = roundDown(depth, width);
+    Carried sums = sumSteps(columns, whole, width, ofA, ofB);
+    emitLoop(builder, whole, depth, width, sums, [&](Index k) {
+      mask = lanes.firstLanes(depth - k);
+      addStep(sums, k, ofA, ofB);
+    });
+
+    auto add = [&](Value lhs, Value rhs) { return emitAdd(builder, lhs, rhs); };
+    Pieces dots = lanes.reduceEachRow(Pieces(ArrayRef(sums)), rows * columns, width, add);
+    for (int64_t row : llvm::seq(rows)) {
+      Pieces line = lanes.pick(dots, columns, [&](int64_t lane) { return row * columns + lane; });
+      for (int64_t vector : llvm::seq(std::ssize(line)))
+        finish(across(c, row, vector), line[vector]);
+    }
+  }
+
+  Emitter &builder;
+  Strided a, b, c;
+  int64_t width;
+  Lanes lanes;
+  int64_t rows, columns;
+  Index depth;
+  bool overwrites;
+};
+
+} // namespace
 
 void emitRegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder,
                        const CpuTarget &target) {
-  Strided a = Strided::of(builder, op.getInputs()[0]), b = Strided::of(builder, op.getInputs()[1]);
-  Strided c = Strided::of(builder, op.getOutputs()[0]);
-  int64_t width = productLanes(target, bytesOf(c.elementType()));
-  int64_t rows = c.sizes[0].valueOr(0), vectors = c.sizes[1].valueOr(0) / width;
-  Lanes lanes(builder, width);
-  auto vectorAt = [&](const Strided &matrix, Index row, int64_t vector) {
-    return Run{matrix.flat, matrix.offset + row * matrix.strides[0] + vector * width, 1, width};
-  };
-
-  // A small block keeps several sets of sums, so that enough multiply-adds are in flight.
-  int64_t size = rows * vectors;
-  Index depth = a.sizes[1];
-  int64_t sets = depth.upperBound().value_or(shortestSplitSum) < shortestSplitSum
-                     ? 1
-                     : std::max<int64_t>(sumsInFlight / size, 1);
-  Carried sums(sets * size, lanes.constant(builder.getZeroAttr(c.elementType())));
-  auto addOuterProduct = [&](Index k, int64_t set) {
-    Pieces panel;
-    for (int64_t vector : llvm::seq(vectors))
-      panel.push_back(lanes.load(vectorAt(b, k, vector)));
-    Index column = a.offset + k * a.strides[1];
-    for (int64_t row : llvm::seq(rows)) {
-      Value position = (column + a.strides[0] * row).value(builder);
-      Value element = lanes.splat(memref::LoadOp::create(builder, a.flat, position));
-      for (int64_t vector : llvm::seq(vectors)) {
-        Value &sum = sums[set * size + row * vectors + vector];
-        sum = multiplyAdd(builder, element, panel[vector], sum);
-      }
-    }
-  };
-  Index whole = roundDown(depth, sets);
-  emitLoop(builder, 0, whole, sets, sums, [&](Index k) {
-    for (int64_t set : llvm::seq(sets))
-      addOuterProduct(k + set, set);
-  });
-  emitLoop(builder, whole, depth, 1, sums, [&](Index k) { addOuterProduct(k, 0); });
-  for (int64_t index : llvm::seq(size, sets * size))
-    sums[index % size] = emitAdd(builder, sums[index % size], sums[index]);
-  sums.truncate(size);
-
-  // Each block of a long sum starts from zero, which rounds less than one unbroken chain.
-  for (auto [index, sum] : llvm::enumerate(sums)) {
-    auto position = static_cast<int64_t>(index);
-    Run run = vectorAt(c, position / vectors, position % vectors);
-    lanes.store(run, overwrites ? sum : emitAdd(builder, lanes.load(run), sum));
-  }
+  RegisterBlock(op, overwrites, builder, target).emit();
 }
 
 } // namespace sdfuse::sd::cpu

@@ -1,0 +1,186 @@
+#include "lowering/cpu/tile/ProductForm.h"
+
+#include "lowering/Heuristics.h"
+#include "lowering/cpu/ProductLanes.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace sdfuse::sd::cpu {
+namespace {
+
+/// More rows than this need more address registers than there are.
+constexpr int64_t mostRows = 12;
+
+// Cycles, as measured on Zen 3.
+
+/// For a vector of B to arrive from the second cache.
+constexpr double streamedVector = 1.6;
+/// To add up the lanes of a dot product.
+constexpr double laneSum = 2.5;
+/// For each vector of a copy, and of a transposition.
+constexpr double copiedVector = 2, transposedVector = 5;
+/// The estimates are rough, so a form must be clearly better than the plain one.
+constexpr double margin = 0.9;
+
+bool dependsOnLoop(Value index, unsigned loop) {
+  if (auto position = index.getDefiningOp<linalg::IndexOp>())
+    return position.getDim() == loop;
+  Operation *op = index.getDefiningOp();
+  return isa_and_present<arith::AddIOp, arith::MulIOp>(op) &&
+         llvm::any_of(op->getOperands(), [&](Value term) { return dependsOnLoop(term, loop); });
+}
+
+/// The axis of a prologue's result along which its largest input is contiguous.
+unsigned contiguousAxis(const TiledKernel &kernel, LinalgOp prologue) {
+  SmallVector<Index> extents = kernel.extentsOf(prologue);
+  auto axes = llvm::to_vector(llvm::reverse(llvm::seq(prologue.getNumLoops())));
+  for (ReadOp read : prologue.getBlock()->getOps<ReadOp>()) {
+    // Both a window's position and its offset move along an image's rows. The longer counts.
+    auto length = [&](unsigned axis) {
+      return !read.getIndices().empty() && dependsOnLoop(read.getIndices().back(), axis)
+                 ? extents[axis].valueOr(typicalExtent)
+                 : 0;
+    };
+    return *std::ranges::max_element(axes, {}, length);
+  }
+  for (OpOperand *input : prologue.getDpsInputOperands())
+    if (loopsOf(*input).size() == axes.size())
+      return loopsOf(*input).back();
+  return axes.front();
+}
+
+bool runsAlong(const TiledKernel &kernel, OpOperand &operand, ArrayRef<unsigned> group) {
+  SmallVector<unsigned> loops = loopsOf(operand);
+  LinalgOp prologue = kernel.prologueOf(operand.get());
+  return llvm::is_contained(group,
+                            prologue ? loops[contiguousAxis(kernel, prologue)] : loops.back());
+}
+
+/// With vectors along the result's innermost loop, so that it is written without a transposition.
+ProductForm plainForm(const TiledKernel &kernel, linalg::ContractOp product) {
+  ProductForm form{&product->getOpOperand(0), &product->getOpOperand(1), &product->getOpOperand(2)};
+  form.extents = kernel.extentsOf(product);
+  SmallVector<unsigned> inA = loopsOf(*form.a), inB = loopsOf(*form.b), inC = loopsOf(*form.c);
+  for (unsigned loop : inC) {
+    bool fromA = llvm::is_contained(inA, loop), fromB = llvm::is_contained(inB, loop);
+    (fromA && fromB ? form.batch : fromA ? form.m : form.n).push_back(loop);
+  }
+  if (form.n.empty() || (!form.m.empty() && form.m.back() == inC.back())) {
+    std::swap(form.a, form.b);
+    std::swap(form.m, form.n);
+  }
+  form.k = llvm::filter_to_vector(loopsOf(*form.a),
+                                  [&](unsigned loop) { return !llvm::is_contained(inC, loop); });
+  return form;
+}
+
+/// The cycles of all register blocks, each of `rows` by `vectors` accumulators.
+double cyclesInRegisters(const ProductForm &form, int64_t rows, int64_t vectors) {
+  int64_t m = form.typicalVolume(form.m), n = form.typicalVolume(form.n);
+  int64_t steps = form.typicalVolume(form.k);
+  int64_t &alongVectors = form.takesDots ? steps : n;
+  alongVectors = llvm::divideCeilSigned(alongVectors, form.lanes);
+
+  auto block = [&](int64_t height, int64_t width) {
+    if (height == 0 || width == 0)
+      return 0.0;
+    // Two multiply-adds or two loads in each cycle, and a latency of four.
+    auto sums = static_cast<double>(height * width), loads = static_cast<double>(height + width);
+    double step = std::max({sums / 2, loads / 2, sumsInFlight / 2.0,
+                            m > height ? streamedVector * static_cast<double>(width) : 0});
+    // Among equals, fewer loads leave more slack.
+    return (step + loads / 16) * static_cast<double>(steps) + (form.takesDots ? laneSum * sums : 0);
+  };
+  auto strip = [&](int64_t height) {
+    int64_t panels = n / vectors;
+    return static_cast<double>(panels) * block(height, vectors) + block(height, n % vectors);
+  };
+  int64_t strips = m / rows;
+  return static_cast<double>(strips) * strip(rows) + strip(m % rows);
+}
+
+/// Beside the accumulators, the registers hold one step of the panel and one of a row of A.
+double chooseRegisterBlock(ProductForm &form, const CpuTarget &target) {
+  int64_t m = form.typicalVolume(form.m);
+  double best = HUGE_VAL;
+  for (int64_t vectors = form.takesDots ? 2 : 1; vectors <= sumsInFlight; ++vectors) {
+    int64_t spare = target.vectorRegisters - (m == 1 ? 0 : vectors) - 1;
+    int64_t rows = std::min({spare / vectors, mostRows, m});
+    if (rows < 1)
+      continue;
+    if (double cycles = cyclesInRegisters(form, rows, vectors); cycles < best) {
+      best = cycles;
+      form.rows = rows;
+      form.panel = form.takesDots ? vectors : vectors * form.lanes;
+    }
+  }
+  return best;
+}
+
+/// The cycles of moving operands to where the register blocks need them, and the result back.
+double cyclesInCopies(const ProductForm &form) {
+  auto vectorsIn = [&](ArrayRef<unsigned> rows, ArrayRef<unsigned> columns) {
+    return static_cast<double>(form.typicalVolume(rows)) *
+           static_cast<double>(form.typicalVolume(columns)) / static_cast<double>(form.lanes);
+  };
+  double perVectorOfB = form.bIsConstant          ? 0
+                        : !form.bRunsAlongVectors ? transposedVector
+                        : form.bIsLittleUsed()    ? 0
+                                                  : copiedVector;
+  double perVectorOfA = form.aRunsAlongSum ? 0 : form.takesDots ? transposedVector : copiedVector;
+  bool transposesC = llvm::is_contained(form.m, loopsOf(*form.c).back());
+  return perVectorOfA * vectorsIn(form.m, form.k) + perVectorOfB * vectorsIn(form.k, form.n) +
+         (transposesC ? 2 * transposedVector * vectorsIn(form.m, form.n) : 0);
+}
+
+/// Fills in what follows from the roles, and returns the estimated cycles.
+double complete(ProductForm &form, const TiledKernel &kernel, const CpuTarget &target) {
+  form.aRunsAlongSum = runsAlong(kernel, *form.a, form.k);
+  form.bRunsAlongVectors = runsAlong(kernel, *form.b, form.takesDots ? form.k : form.n);
+  form.bIsConstant =
+      form.batch.empty() && form.isStatic(loopsOf(*form.b)) && kernel.isConstant(form.b->get());
+  double inRegisters = chooseRegisterBlock(form, target);
+  return inRegisters + cyclesInCopies(form);
+}
+
+} // namespace
+
+int64_t ProductForm::typicalVolume(ArrayRef<unsigned> loops) const {
+  int64_t volume = 1;
+  for (unsigned loop : loops)
+    volume *= extents[loop].valueOr(typicalExtent);
+  return volume;
+}
+
+bool ProductForm::isStatic(ArrayRef<unsigned> loops) const {
+  return llvm::all_of(loops, [&](unsigned loop) { return extents[loop].isStatic(); });
+}
+
+ProductForm chooseProductForm(const TiledKernel &kernel, linalg::ContractOp product,
+                              const CpuTarget &target) {
+  ProductForm best = plainForm(kernel, product);
+  best.lanes = productLanes(target, bytesOf(getElementTypeOrSelf(best.c->get())));
+
+  SmallVector<ProductForm, 2> others;
+  if (!best.m.empty()) {
+    ProductForm &swapped = others.emplace_back(best);
+    std::swap(swapped.a, swapped.b);
+    std::swap(swapped.m, swapped.n);
+  }
+  if (best.k.size() == 1 && best.n.size() == 1 && best.isStatic(best.n))
+    others.emplace_back(best).takesDots = true;
+
+  double fewest = margin * complete(best, kernel, target);
+  for (ProductForm &form : others) {
+    if (double cycles = complete(form, kernel, target); cycles < fewest) {
+      fewest = cycles;
+      best = form;
+    }
+  }
+  return best;
+}
+
+} // namespace sdfuse::sd::cpu

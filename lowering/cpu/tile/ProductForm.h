@@ -1,0 +1,40 @@
+// Which way a contraction's vectors run, and the shape of its register block. The contraction is
+// seen as a batch of products C[m, n] += A[m, k] * B[k, n].
+
+#pragma once
+
+#include "lowering/cpu/Target.h"
+#include "lowering/cpu/tile/TiledKernel.h"
+
+namespace sdfuse::sd::cpu {
+
+struct ProductForm {
+  mlir::OpOperand *a, *b, *c;
+  /// The product's loops of each kind, the innermost last.
+  llvm::SmallVector<unsigned> batch, m, n, k;
+  /// Of each loop.
+  llvm::SmallVector<Index> extents;
+
+  /// Vectors run along the sum. Otherwise they run along B's columns, and A is broadcast one
+  /// element at a time.
+  bool takesDots = false;
+  int64_t lanes;
+  /// The register block.
+  int64_t rows = 0, panel = 0;
+
+  /// Whether each operand is cheapest to read along the way that the registers need it.
+  bool aRunsAlongSum = false, bRunsAlongVectors = false;
+  /// B is the same in every call, and has no batch.
+  bool bIsConstant = false;
+
+  int64_t typicalVolume(llvm::ArrayRef<unsigned> loops) const;
+  bool isStatic(llvm::ArrayRef<unsigned> loops) const;
+  /// Whether so few strips meet each element of B that copying it would not pay.
+  bool bIsLittleUsed() const { return typicalVolume(m) <= 2 * rows; }
+};
+
+/// The form with the fewest estimated cycles.
+ProductForm chooseProductForm(const TiledKernel &kernel, mlir::linalg::ContractOp product,
+                              const CpuTarget &target);
+
+} // namespace sdfuse::sd::cpu
