@@ -1,6 +1,5 @@
 #include "jit/Signature.h"
 
-#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
@@ -13,10 +12,11 @@ std::optional<int64_t> Formula::evaluate(ShapeRef symbols) const {
   std::optional<int64_t> lhs = operands[0].evaluate(symbols), rhs = operands[1].evaluate(symbols);
   if (!lhs || !rhs)
     return std::nullopt;
-  if (kind == Kind::Add)
-    return llvm::checkedAdd(*lhs, *rhs);
-  if (kind == Kind::Mul)
-    return llvm::checkedMul(*lhs, *rhs);
+  if (int64_t result = 0; kind == Kind::Add || kind == Kind::Mul) {
+    bool overflows = kind == Kind::Add ? llvm::AddOverflow(*lhs, *rhs, result)
+                                       : llvm::MulOverflow(*lhs, *rhs, result);
+    return overflows ? std::nullopt : std::optional(result);
+  }
   if (*rhs <= 0)
     return std::nullopt;
   return kind == Kind::FloorDiv  ? llvm::divideFloorSigned(*lhs, *rhs)

@@ -26,7 +26,8 @@ size_t sizeClass(size_t bytes) {
   return rounded < hugePage ? rounded : llvm::alignTo(rounded, hugePage);
 }
 
-void *mapHugePages(size_t bytes) {
+/// A huge page is resident as a whole, so only those that `used` fills are asked for.
+void *mapHugePages(size_t bytes, size_t used) {
   void *mapped =
       mmap(nullptr, bytes + hugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED)
@@ -36,12 +37,8 @@ void *mapHugePages(size_t bytes) {
   if (lead > 0)
     munmap(mapped, lead);
   munmap(aligned + bytes, hugePage - lead);
-  madvise(aligned, bytes, MADV_HUGEPAGE);
+  madvise(aligned, llvm::alignDown(used, hugePage), MADV_HUGEPAGE);
   return aligned;
-}
-
-void *allocateFresh(size_t bytes) {
-  return bytes >= hugePage ? mapHugePages(bytes) : std::aligned_alloc(abi::alignment, bytes);
 }
 
 /// The idle blocks, oldest first.
@@ -105,10 +102,13 @@ Pool &pool() {
 
 void *allocate(size_t bytes) noexcept {
   if (bytes < smallestPooled)
-    return allocateFresh(llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment));
-  bytes = sizeClass(bytes);
-  void *idle = pool().take(bytes);
-  return idle ? idle : allocateFresh(bytes);
+    return std::aligned_alloc(abi::alignment,
+                              llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment));
+  size_t rounded = sizeClass(bytes);
+  if (void *idle = pool().take(rounded))
+    return idle;
+  return rounded >= hugePage ? mapHugePages(rounded, bytes)
+                             : std::aligned_alloc(abi::alignment, rounded);
 }
 
 void release(void *memory, size_t bytes) noexcept {
