@@ -22,6 +22,7 @@ add_library(sdfuse_lowering STATIC
   cpu/Outline.cpp
   cpu/PlanMemory.cpp
   cpu/Strided.cpp
+  cpu/tile/Constants.cpp
   cpu/tile/Grid.cpp
   cpu/tile/ProductForm.cpp
   cpu/tile/ProductPlan.cpp

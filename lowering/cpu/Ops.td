@@ -72,8 +72,11 @@ def Cpu_Bytes : Type<CPred<"$_self == ::sdfuse::sd::cpu::bytesType($_self.getCon
 
 def Cpu_ArenaOp : Cpu_Op<"arena"> {
   let summary = "the memory for one call's intermediates";
-  let description = "Also sets aside `scratch` bytes for each worker. If it fails, so does the call.";
-  let arguments = (ins Index:$bytes, Index:$scratch);
+  let description = [{
+    Also sets aside `scratch` bytes for each worker, or `scratch_once` for the `once` launches. If it
+    fails, so does the call.
+  }];
+  let arguments = (ins Index:$bytes, Index:$scratch, DefaultValuedAttr<I64Attr, "0">:$scratch_once);
   let results = (outs Cpu_Bytes:$memory);
   let assemblyFormat = "$bytes `scratch` $scratch attr-dict";
 }

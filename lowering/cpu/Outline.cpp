@@ -273,9 +273,11 @@ func::FuncOp splitPreparation(func::FuncOp function) {
   IRMapping mapping;
   mapping.map(function.getArguments(), prepare.getArguments());
   for (Operation &op : llvm::make_early_inc_range(function.front())) {
-    if (isa<ArenaOp>(op)) {
+    if (auto arena = dyn_cast<ArenaOp>(op)) {
       Value zero = arith::ConstantIndexOp::create(builder, op.getLoc(), 0);
-      builder.clone(op, mapping)->setOperands({zero, zero});
+      Value scratch =
+          arith::ConstantIndexOp::create(builder, op.getLoc(), arena.getScratchOnceAttr().getInt());
+      builder.clone(op, mapping)->setOperands({zero, scratch});
     } else if (isOnce(op) || !isa<LaunchOp, cf::AssertOp>(op)) {
       builder.clone(op, mapping);
     }

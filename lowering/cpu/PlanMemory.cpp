@@ -180,13 +180,15 @@ struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {
 
     SmallVector<Slot> arenaSlots, persistentSlots;
     assignSlots(body, arenaSlots, persistentSlots);
-    Index scratchBytes = 0;
-    for (LaunchOp launch : body.getOps<LaunchOp>())
-      scratchBytes = max(scratchBytes, planScratch(launch, builder));
+    Index scratchBytes = 0, scratchOnce = 0;
+    for (LaunchOp launch : body.getOps<LaunchOp>()) {
+      Index &most = launch.getOnce() ? scratchOnce : scratchBytes;
+      most = max(most, planScratch(launch, builder));
+    }
     Layout arena(builder, arenaSlots), persistent(builder, persistentSlots);
     Value arenaBytes = arena.bytes().value(builder);
     arena.placeIn(builder, ArenaOp::create(builder, bytesType(&getContext()), arenaBytes,
-                                           scratchBytes.value(builder)));
+                                           scratchBytes.value(builder), scratchOnce.valueOr(0)));
     persistent.placeIn(builder, persistentMemory);
     if (persistentSlots.empty())
       persistentMemory.erase();

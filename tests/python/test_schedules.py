@@ -120,6 +120,36 @@ def test_products_with_long_sums(random):
     )
 
 
+@pytest.mark.parametrize("turn_a", [False, True])
+@pytest.mark.parametrize("turn_b", [False, True])
+def test_thin_products(random, turn_a, turn_b):
+    m, n = random.permutation([random.integers(2, 14), random.choice(EXTENTS)])
+    k = random.choice(EXTENTS[8:])
+    check(
+        random,
+        lambda g, a, b: [g.mmul(a, b, transpose_a=turn_a, transpose_b=turn_b)],
+        lambda a, b: [(a.T if turn_a else a) @ (b.T if turn_b else b)],
+        draw(random, *((k, m) if turn_a else (m, k))),
+        draw(random, *((n, k) if turn_b else (k, n))),
+        constants=[1] if random.random() < 0.3 else [],
+    )
+
+
+def test_work_on_constants_alone(random):
+    m, k, n = draw_shape(random, 3, most=3_000_000)
+
+    def build(g, x, u, v):
+        w = g.concat([g.nn.softmax(u, 0), v - g.mean(v)], 1)
+        return [x @ w, g.concat([g.permute(x, [1, 0]), u], 1), g.sum(w, [0])]
+
+    def reference(x, u, v):
+        w = np.hstack([np.exp(u) / np.exp(u).sum(0), v - v.mean()])
+        return [x @ w, np.hstack([x.T, u]), w.sum(0)]
+
+    arrays = draw(random, m, k), draw(random, k, n), draw(random, k, n)
+    check(random, build, reference, *arrays, constants=[1, 2])
+
+
 def test_running_sums_and_scattered_gradients(random):
     rows, width, lookups = draw_shape(random, 3, most=3_000_000)
     indices = random.integers(rows, size=lookups)

@@ -47,7 +47,8 @@ void chooseTileSizes(ProductPlan &plan, unsigned numShared, int64_t elementBytes
   // One block of the sum needs no second pass over C, so it may be longer than several would be.
   int64_t longestSum = target.l1Bytes / (8 * elementBytes);
   bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
-  fitBox(plan, plan.k, isOneBlock ? longestSum : longestSum / 2, plan.takesDots ? plan.lanes : 1, always);
+  fitBox(plan, plan.k, isOneBlock ? longestSum : longestSum / 2, plan.takesDots ? plan.lanes : 1,
+         always);
 
   // B's block takes half the second cache, and C's tile no more than the first if B is kept.
   int64_t strips = isOneBlock ? stripsWhenReusing : stripsWhenRepacking;

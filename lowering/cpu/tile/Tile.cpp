@@ -14,29 +14,33 @@ namespace sdfuse::sd::cpu {
 
 namespace {
 
-void tile(KernelOp op, const CpuTarget &target) {
+void tile(KernelOp op, const Constants &constants, bool once, const CpuTarget &target) {
   Emitter builder(op.getLoc(), op);
-  TiledKernel kernel(op, builder);
+  TiledKernel kernel(op, constants, once, builder);
   auto products = op.getOps<linalg::ContractOp>();
   if (products.empty())
     tileLoops(kernel, target);
   else
     tileProduct(kernel, *products.begin(), builder, target);
   for (KernelOp combiner : kernel.finish())
-    tile(combiner, target);
+    tile(combiner, constants, once, target);
 }
 
 struct Tile : impl::TilePassBase<Tile> {
   using TilePassBase::TilePassBase;
 
   void runOnOperation() override {
-    for (KernelOp kernel : llvm::to_vector(getOperation().getOps<KernelOp>())) {
+    auto kernels = llvm::to_vector(getOperation().getOps<KernelOp>());
+    for (KernelOp kernel : kernels) {
       if (kernel.getNumResults() > 0) {
         kernel.emitOpError("must be bufferized before it is tiled");
         return signalPassFailure();
       }
-      tile(kernel, {vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes});
     }
+    Constants constants(getOperation());
+    for (KernelOp kernel : kernels)
+      tile(kernel, constants, constants.contains(kernel),
+           {vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes});
   }
 };
 

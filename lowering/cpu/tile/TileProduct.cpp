@@ -231,7 +231,8 @@ private:
       forEachBlock(columns, plan.panel, widths, [&](Index panel, int64_t width) {
         Value lhs = a.block(row * a.rowStride, height, depth).asMemRef(builder);
         Value rhs = b.block(panel * b.panelStride, depth, width).asMemRef(builder);
-        Value out = c.block(row * c.rowStride + panel * plan.panel, height, width).asMemRef(builder);
+        Value out =
+            c.block(row * c.rowStride + panel * plan.panel, height, width).asMemRef(builder);
         if (overwrites)
           linalg::FillOp::create(builder, zero, out);
         linalg::MatmulOp::create(builder, ValueRange{lhs, rhs}, out);
@@ -256,7 +257,8 @@ private:
 
   bool writesResultInPlace() const {
     return !kernel.isTemporary(plan.c->get()) && !plan.padsColumns() &&
-           plan.spanned(plan.m).size() <= 1 && plan.spanned(plan.n).size() <= 1 && loopsOf(*plan.c).back() == plan.n.back();
+           plan.spanned(plan.m).size() <= 1 && plan.spanned(plan.n).size() <= 1 &&
+           loopsOf(*plan.c).back() == plan.n.back();
   }
 
   /// `columnTile` numbers the tiles that have different blocks of B.
@@ -276,8 +278,7 @@ private:
                             paddedColumns, 1};
     bool isOneBlock = sumGrid.count() == 1;
     if (!isOneBlock)
-      kernel.emitFill(zero,
-                      c.block(0, mergedSize(plan.m), usedColumns()));
+      kernel.emitFill(zero, c.block(0, mergedSize(plan.m), usedColumns()));
 
     emitLoop(builder, 0, sumGrid.count(), 1, [&](Index block) {
       enter(blockedLoops(), sumGrid.tile(block));

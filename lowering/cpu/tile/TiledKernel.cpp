@@ -1,8 +1,5 @@
 #include "lowering/cpu/tile/TiledKernel.h"
 
-#include "lowering/linalg/Buffers.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -44,8 +41,9 @@ double cyclesPerElement(LinalgOp stage, int64_t vectorBits) {
          static_cast<double>(vectorBits);
 }
 
-TiledKernel::TiledKernel(KernelOp kernel, Emitter &builder)
-    : kernel(kernel), builder(builder), shared(kernel.getShared()) {
+TiledKernel::TiledKernel(KernelOp kernel, const Constants &constants, bool once, Emitter &builder)
+    : kernel(kernel), constants(constants), runsOnce(once), builder(builder),
+      shared(kernel.getShared()) {
   builder.setLoc(kernel.getLoc());
   builder.setInsertionPoint(kernel);
   for (Operation &op : llvm::make_early_inc_range(kernel.getBody()->without_terminator())) {
@@ -84,21 +82,13 @@ bool TiledKernel::isTemporary(Value buffer) const {
   return buffer.getParentRegion()->getParentOp() == kernel;
 }
 
-static bool isConstantBuffer(Value buffer) {
-  auto argument = dyn_cast<BlockArgument>(rootBuffer(buffer));
-  auto function = argument ? dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
-  return function && function.getArgAttr(argument.getArgNumber(), SDDialect::constantAttrName);
-}
-
 bool TiledKernel::isConstant(Value operand) const {
   LinalgOp prologue = prologueOf(operand);
   if (!prologue)
-    return isConstantBuffer(operand);
+    return constants.contains(operand);
   llvm::SetVector<Value> inputs(llvm::from_range, prologue.getDpsInputs());
   getUsedValuesDefinedAbove(prologue->getRegions(), inputs);
-  return llvm::all_of(inputs, [](Value input) {
-    return isConstantBuffer(input) || input.getDefiningOp<arith::ConstantOp>();
-  });
+  return llvm::all_of(inputs, [&](Value input) { return constants.contains(input); });
 }
 
 SmallVector<Index> TiledKernel::extentsOf(LinalgOp stage) const {
@@ -144,7 +134,7 @@ bool TiledKernel::isWriteOnly(OpOperand &operand) const {
 void TiledKernel::launch(Index tiles, Index cycles, bool once,
                          function_ref<void(Index, Index)> body) {
   Value count = tiles.value(builder), work = cycles.value(builder);
-  auto op = LaunchOp::create(builder, count, work, once, kernel.getOrigin());
+  auto op = LaunchOp::create(builder, count, work, once || runsOnce, kernel.getOrigin());
   OpBuilder::InsertionGuard guard(builder);
   Type index = builder.getIndexType();
   builder.createBlock(&op.getRegion(), {}, {index, index}, {op.getLoc(), op.getLoc()});

@@ -4,6 +4,7 @@
 
 #include "dialect/Structure.h"
 #include "lowering/cpu/Ops.h"
+#include "lowering/cpu/tile/Constants.h"
 #include "lowering/cpu/tile/Grid.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -18,8 +19,8 @@ double cyclesPerElement(mlir::linalg::LinalgOp stage, int64_t vectorBits);
 
 class TiledKernel {
 public:
-  /// `builder` is moved to just before the kernel.
-  TiledKernel(KernelOp kernel, Emitter &builder);
+  /// `builder` is moved to just before the kernel. If `once`, it runs only before the first call.
+  TiledKernel(KernelOp kernel, const Constants &constants, bool once, Emitter &builder);
 
   unsigned numShared() const { return shared; }
   /// In order, without the fills that start reductions and without prologues.
@@ -84,6 +85,8 @@ private:
   KernelOp combinePartials(mlir::Value result, const SplitReduction &split);
 
   KernelOp kernel;
+  const Constants &constants;
+  bool runsOnce;
   Emitter &builder;
   unsigned shared;
   llvm::SmallVector<mlir::linalg::LinalgOp> mainStages;

@@ -40,3 +40,42 @@ func.func @other_weights_are_packed_in_the_call(%x: tensor<96x512xf32>, %w: tens
   %y = sd.relu_layer %x, %w : (tensor<96x512xf32>, tensor<512x512xf32>) -> tensor<96x512xf32>
   return %y : tensor<96x512xf32>
 }
+
+// CHECK-LABEL: func.func @what_follows_from_constants_is_computed_once
+// CHECK:         sd_cpu.launch once
+// CHECK:           math.sqrt
+// CHECK:         sd_cpu.launch tiles
+// CHECK-NOT:       math.sqrt
+func.func @what_follows_from_constants_is_computed_once(%x: tensor<?x64xf32>, %v: tensor<64xf32> {sd.constant})
+    -> tensor<?x64xf32> {
+  %scale = sd.sqrt %v : (tensor<64xf32>) -> tensor<64xf32>
+  %y = sd.multiply %x, %scale : (tensor<?x64xf32>, tensor<64xf32>) -> tensor<?x64xf32>
+  return %y : tensor<?x64xf32>
+}
+
+// CHECK-LABEL: func.func @a_result_is_computed_in_every_call
+// CHECK-NOT:     once
+// CHECK:         return
+func.func @a_result_is_computed_in_every_call(%v: tensor<64xf32> {sd.constant}) -> tensor<64xf32> {
+  %y = sd.sqrt %v : (tensor<64xf32>) -> tensor<64xf32>
+  return %y : tensor<64xf32>
+}
+
+// CHECK-LABEL: func.func @ragged_columns_are_multiplied_in_place
+// CHECK-NOT:     linalg.copy
+// CHECK:         linalg.matmul {{.*}} memref<5x13xf32
+// CHECK-NOT:     linalg.copy
+// CHECK:         return
+func.func @ragged_columns_are_multiplied_in_place(%x: tensor<5x503xf32>, %w: tensor<503x509xf32>)
+    -> tensor<5x509xf32> {
+  %y = sd.matmul %x, %w : (tensor<5x503xf32>, tensor<503x509xf32>) -> tensor<5x509xf32>
+  return %y : tensor<5x509xf32>
+}
+
+// CHECK-LABEL: func.func @few_columns_are_dot_products
+// CHECK:         linalg.matmul ins({{.*}}, memref<1000x3xf32, strided<[1, 1000]
+func.func @few_columns_are_dot_products(%x: tensor<96x1000xf32>, %w: tensor<1000x3xf32>)
+    -> tensor<96x3xf32> {
+  %y = sd.matmul %x, %w : (tensor<96x1000xf32>, tensor<1000x3xf32>) -> tensor<96x3xf32>
+  return %y : tensor<96x3xf32>
+}
