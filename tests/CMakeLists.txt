@@ -1,3 +1,4 @@
 add_subdirectory(bench)
+add_subdirectory(emulator)
 add_subdirectory(unit)
 add_subdirectory(lit)
