@@ -11,6 +11,7 @@ add_library(sdfuse_lowering STATIC
   Differentiate.cpp
   Explain.cpp
   FoldScalars.cpp
+  FoldShapes.cpp
   InferTypes.cpp
   Loops.cpp
   Pipelines.cpp

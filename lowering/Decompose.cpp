@@ -12,9 +12,9 @@ namespace sdfuse::sd {
 
 namespace {
 
-LogicalResult replaceWithPrimitives(NamedOp op) {
+LogicalResult replaceWithPrimitives(NamedOp op, KnownValues &known) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
-  Results results = decompose(builder, op);
+  Results results = decompose(builder, op, &known);
   if (results.empty())
     return failure();
   for (auto [old, replacement] : llvm::zip_equal(op->getResults(), results))
@@ -30,8 +30,9 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
       grad.emitOpError("must be expanded by sd-differentiate first");
       return signalPassFailure();
     }
+    KnownValues known(&function.front());
     for (NamedOp op : llvm::make_early_inc_range(function.getOps<NamedOp>()))
-      if (failed(replaceWithPrimitives(op)))
+      if (failed(replaceWithPrimitives(op, known)))
         return signalPassFailure();
     for (GateOp gate : llvm::make_early_inc_range(function.getOps<GateOp>())) {
       gate.replaceAllUsesWith(gate.getInput());

@@ -29,16 +29,19 @@ LogicalResult nameArgumentExtents(func::FuncOp function) {
   return success();
 }
 
-LogicalResult reinfer(Operation *op) {
+LogicalResult reinfer(Operation *op, KnownValues &known) {
   SmallVector<Type> types(op->getResultTypes());
   if (auto grad = dyn_cast<GradOp>(op)) {
     types = llvm::to_vector(grad.getWrt().getTypes());
   } else if (auto named = dyn_cast<NamedOp>(op)) {
-    FailureOr<SmallVector<Type>> inferred = inferResultTypes(named);
+    FailureOr<SmallVector<Type>> inferred = inferResultTypes(named, &known);
     if (failed(inferred))
       return failure();
     types = *inferred;
   }
+  if (types.size() != op->getNumResults())
+    return op->emitOpError() << "has " << op->getNumResults() << " results, but these shapes give "
+                             << types.size();
   for (auto [result, type] : llvm::zip_equal(op->getResults(), types))
     result.setType(type);
   return success();
@@ -52,8 +55,9 @@ struct InferTypes : impl::InferTypesPassBase<InferTypes> {
       return signalPassFailure();
     }
     Block &body = function.front();
+    KnownValues known(&body);
     if (failed(nameArgumentExtents(function)) ||
-        llvm::any_of(body, [](Operation &op) { return failed(reinfer(&op)); }))
+        llvm::any_of(body, [&](Operation &op) { return failed(reinfer(&op, known)); }))
       return signalPassFailure();
     function.setType(FunctionType::get(&getContext(), body.getArgumentTypes(),
                                        body.getTerminator()->getOperandTypes()));

@@ -46,6 +46,16 @@ def UnifyExtentsPass : SD_FunctionPass<"sd-unify-extents"> {
   }];
 }
 
+def FoldShapesPass : SD_FunctionPass<"sd-fold-shapes"> {
+  let summary = "Compute the arithmetic on shapes at compile time";
+  let description = [{
+    A small integer tensor whose elements all come to one number or one extent is replaced by it, and
+    a check that is known to pass is removed. What only decided shapes is then dead.
+
+        load (join %batch, %length) at 1  ->  sd.extent (s1)
+  }];
+}
+
 def SimplifyPass : SD_FunctionPass<"sd-simplify"> {
   let summary = "Remove work that does not change the results";
   let description = [{

@@ -43,8 +43,8 @@ void addGradients(OpPassManager &manager, const PipelineOptions &) {
 }
 
 void addPrimitives(OpPassManager &manager, const PipelineOptions &) {
-  addToFunctions(manager, createDecomposePass(), createUnifyExtentsPass(), createSimplifyPass(),
-                 createWidenPass());
+  addToFunctions(manager, createDecomposePass(), createUnifyExtentsPass(), createFoldShapesPass(),
+                 createSimplifyPass(), createWidenPass());
 }
 
 void addFused(OpPassManager &manager, const PipelineOptions &options) {

@@ -28,10 +28,13 @@ add_library(sdfuse_ops STATIC
   ${sources}
   Catalogue.cpp
   Checks.cpp
+  ElementArithmetic.cpp
   Elementwise.cpp
+  Evaluate.cpp
   Formulas.cpp
   GenericForm.cpp
   Gradients.cpp
+  KnownValues.cpp
   Tensor.cpp
   Tracer.cpp)
 target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)

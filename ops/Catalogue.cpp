@@ -39,7 +39,13 @@ const OpInfo *findOp(StringRef name) {
   return byName.lookup(name);
 }
 
-const OpInfo &opInfo(Operation *namedOp) { return *findOp(namedOp->getName().stripDialect()); }
+const OpInfo &opInfo(Operation *namedOp) {
+  // The one named op that users do not build, and so the catalogue lacks.
+  static constexpr OperandInfo inputs = {"inputs", Role::Data, Arity::Variadic};
+  static const OpInfo onnx = {.name = "onnx", .operands = inputs};
+  const OpInfo *info = findOp(namedOp->getName().stripDialect());
+  return info ? *info : onnx;
+}
 
 const OperandInfo &OpInfo::operandAt(size_t index, size_t count) const {
   const auto *flexible =

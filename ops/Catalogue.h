@@ -8,6 +8,8 @@
 
 namespace sdfuse::sd {
 
+class KnownValues;
+
 // NamedOp.td explains these.
 enum class Role : uint8_t { Data, Weights, Indices, Static, Scalar };
 enum class Arity : uint8_t { One, Optional, Variadic };
@@ -72,6 +74,7 @@ struct GenericArguments {
 /// out. On failure it reports an error, leaves the block as it was, and returns null.
 mlir::Operation *createFromGenericForm(mlir::ImplicitLocOpBuilder &builder, const OpInfo &info,
                                        llvm::ArrayRef<mlir::Value> inputs,
-                                       const GenericArguments &arguments);
+                                       const GenericArguments &arguments,
+                                       KnownValues *known = nullptr);
 
 } // namespace sdfuse::sd

@@ -10,11 +10,22 @@ static std::string describeShape(const Input &x) {
   return x.name + " has shape " + toString(x.shape());
 }
 
+std::string subjectOf(Operation *op) {
+  auto foreignName = op->getAttrOfType<StringAttr>("op_type");
+  return foreignName ? foreignName.str() + ": " : "";
+}
+
+void assumeNonNegative(ImplicitLocOpBuilder &builder, Extent extent) {
+  MLIRContext *context = builder.getContext();
+  if (extent.sizeOr(-1) < 0)
+    AssumeNonNegativeOp::create(builder, mapWithSymbols(0, extent.expr(context), context));
+}
+
 Checks &Checks::that(bool condition, const Twine &message) {
   if (!failed && !condition) {
     failed = true;
     // Not `emitOpError`, which would print an op that may be half built.
-    emitError(op->getLoc()) << "'" << op->getName() << "' op " << message;
+    emitError(op->getLoc()) << "'" << op->getName() << "' op " << subjectOf(op) << message;
   }
   return *this;
 }
@@ -121,9 +132,9 @@ Checks &Checks::newAxis(const Input &x, int64_t &axis) {
   return applies(x) ? axisBelow(x.rank() + 1, x, axis) : *this;
 }
 
-Checks &Checks::onePerAxis(StringRef name, ArrayRef<int64_t> list, const Input &x) {
-  return that(std::ssize(list) == x.rank(),
-              name + " has " + Twine(list.size()) + " entries but " + describeShape(x));
+Checks &Checks::onePerAxis(StringRef name, size_t entries, const Input &x) {
+  return that(std::cmp_equal(entries, x.rank()),
+              name + " has " + Twine(entries) + " entries but " + describeShape(x));
 }
 
 Checks &Checks::axes(const Input &x, Axes &axes) {
@@ -134,32 +145,64 @@ Checks &Checks::axes(const Input &x, Axes &axes) {
   return *this;
 }
 
+SmallVector<Element, 4> Checks::elementsOf(const Input &x) {
+  std::optional<Known> found = knownValues->find(x.value());
+  if (!that(found.has_value(),
+            x.name + " decides a shape, so it must follow from constants and shapes"))
+    return {};
+  for (Extent assumption : found->assumptions)
+    assumeNonNegative(x.builder(), assumption);
+  return std::move(found->elements);
+}
+
+Checks &Checks::isStatic(Extent extent, const Twine &what) {
+  if (!failed && !extent.isStatic())
+    knownValues->needStaticExtents();
+  return that(extent.isStatic(), what + " must not depend on a dynamic extent");
+}
+
+Checks &Checks::known(const Input &x, Shape &values) {
+  if (!applies(x))
+    return *this;
+  values.clear();
+  for (const Element &element : elementsOf(x)) {
+    const double *number = std::get_if<double>(&element);
+    constexpr double largestExact = 0x1p53;
+    if (number && (*number != std::trunc(*number) || std::abs(*number) > largestExact))
+      return that(false, x.name + " holds " + std::to_string(*number) + ", expected whole numbers");
+    values.push_back(number ? static_cast<int64_t>(*number) : std::get<Extent>(element));
+  }
+  return *this;
+}
+
 Checks &Checks::known(const Input &x, Axes &values) {
   if (!applies(x))
     return *this;
-  auto constant = x.value().getDefiningOp<ConstantOp>();
-  if (!constant)
-    return that(false, x.name + " decides a shape, so it must be a constant");
+  Shape extents;
+  known(x, extents);
   values.clear();
-  for (Attribute element : constant.getValue().getValues<Attribute>()) {
-    if (auto integer = dyn_cast<IntegerAttr>(element)) {
-      const APInt &value = integer.getValue();
-      values.push_back(value.getBitWidth() < 32 ? static_cast<int64_t>(value.getZExtValue())
-                                                : value.getSExtValue());
-      continue;
-    }
-    double number = cast<FloatAttr>(element).getValueAsDouble();
-    constexpr double largestExact = 0x1p53;
-    if (number != std::trunc(number) || std::abs(number) > largestExact)
-      return that(false, x.name + " holds " + std::to_string(number) + ", expected whole numbers");
-    values.push_back(static_cast<int64_t>(number));
+  for (Extent extent : extents)
+    if (isStatic(extent, x.name))
+      values.push_back(extent.size());
+  return *this;
+}
+
+Checks &Checks::known(const Input &x, SmallVectorImpl<double> &values) {
+  if (!applies(x))
+    return *this;
+  values.clear();
+  for (const Element &element : elementsOf(x)) {
+    if (const double *number = std::get_if<double>(&element))
+      values.push_back(*number);
+    else if (Extent whole = std::get<Extent>(element); isStatic(whole, x.name))
+      values.push_back(static_cast<double>(whole.size()));
   }
   return *this;
 }
 
 Checks &Checks::known(const Input &x, int64_t &value) {
   Axes values = {value};
-  if (isScalar(x).known(x, values))
+  if (isScalar(x).known(x, values).that(values.size() == 1, x.name + " must be a scalar"))
     value = values.front();
   return *this;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/KnownValues.h"
 #include "ops/Tensor.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -13,8 +14,14 @@ struct Input : Tensor {
   mlir::Type storedType;
 };
 
-/// Bounds the numbers that become extents, so that their sums cannot overflow.
-inline constexpr int64_t largestExtent = int64_t{1} << 48;
+/// The largest number of results of one op. Each costs compile time.
+inline constexpr int64_t mostResults = 4096;
+
+/// What follows the name of `op` in a message: the foreign op that it stands for, if any.
+std::string subjectOf(mlir::Operation *op);
+
+/// Makes the compiled code valid only where `extent` is not negative.
+void assumeNonNegative(mlir::ImplicitLocOpBuilder &builder, Extent extent);
 
 /// A chain of checks on an op's operands. The first that fails reports an error and the rest do
 /// nothing, so each may rely on those before it. An absent operand passes.
@@ -23,7 +30,7 @@ inline constexpr int64_t largestExtent = int64_t{1} << 48;
 ///       return {};
 class Checks {
 public:
-  explicit Checks(mlir::Operation *op) : op(op) {}
+  Checks(mlir::Operation *op, KnownValues &values) : op(op), knownValues(&values) {}
 
   explicit operator bool() const { return !failed; }
 
@@ -58,19 +65,31 @@ public:
   Checks &axes(const Input &x, Axes &axes);
   /// As `axis`, for the place of an axis that is to be added to `x`.
   Checks &newAxis(const Input &x, int64_t &axis);
-  Checks &onePerAxis(llvm::StringRef name, llvm::ArrayRef<int64_t> list, const Input &x);
+  Checks &onePerAxis(llvm::StringRef name, size_t entries, const Input &x);
 
-  /// `x` holds whole numbers that are known at compile time. Stores them in `values`.
+  // Where one of the following fails, the op can wait for a call; see `Needs`.
+
+  /// `x` holds whole numbers that follow from constants and shapes. Stores them in `values`. A
+  /// symbolic one may turn out to be negative.
+  Checks &known(const Input &x, Shape &values);
+  /// As above, and none is symbolic.
   Checks &known(const Input &x, Axes &values);
   Checks &known(const Input &x, int64_t &value);
+  /// As above, for numbers that need not be whole.
+  Checks &known(const Input &x, llvm::SmallVectorImpl<double> &values);
+  /// `what` names the extent in the message.
+  Checks &isStatic(Extent extent, const llvm::Twine &what);
 
 private:
   /// Whether `x` is there and still needs checking.
   bool applies(const Input &x) const { return !failed && x; }
   Checks &dtypeIs(const Input &x, bool (*accepts)(mlir::Type), llvm::StringRef expected);
   Checks &axisBelow(int64_t limit, const Input &x, int64_t &axis);
+  /// None after a failure.
+  llvm::SmallVector<Element, 4> elementsOf(const Input &x);
 
   mlir::Operation *op;
+  KnownValues *knownValues;
   bool failed = false;
 };
 

@@ -32,10 +32,10 @@ public:
                     const GenericArguments &given)
       : builder(builder), info(info), given(given), unread(given) {}
 
-  Operation *read(ArrayRef<Value> inputs) {
+  Operation *read(ArrayRef<Value> inputs, KnownValues *known) {
     Operation *op = nullptr;
     if (succeeded(readOperands(inputs)) && succeeded(readArguments()))
-      op = createNamedOp(builder, info.name, operands, attributes);
+      op = createNamedOp(builder, info.name, operands, attributes, known);
     if (!op)
       for (Operation *constant : constants)
         constant->erase();
@@ -205,8 +205,9 @@ private:
 } // namespace
 
 Operation *createFromGenericForm(ImplicitLocOpBuilder &builder, const OpInfo &info,
-                                 ArrayRef<Value> inputs, const GenericArguments &arguments) {
-  return GenericFormReader(builder, info, arguments).read(inputs);
+                                 ArrayRef<Value> inputs, const GenericArguments &arguments,
+                                 KnownValues *known) {
+  return GenericFormReader(builder, info, arguments).read(inputs, known);
 }
 
 } // namespace sdfuse::sd

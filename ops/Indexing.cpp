@@ -1,3 +1,4 @@
+#include "ops/ElementArithmetic.h"
 #include "ops/Formulas.h"
 #include "ops/Tracer.h"
 
@@ -8,8 +9,10 @@ using namespace mlir;
 
 namespace sdfuse::sd {
 
+static Shape asExtents(ArrayRef<int64_t> numbers) { return {numbers.begin(), numbers.end()}; }
+
 /// Replaces `lists` with the values of the inputs after the first, if there are any.
-static Checks &readLists(Checks &checks, ArrayRef<Input> inputs, ArrayRef<Axes *> lists) {
+static Checks &readLists(Checks &checks, ArrayRef<Input> inputs, ArrayRef<Shape *> lists) {
   checks.that(inputs.size() == 1 || inputs.size() == lists.size() + 1,
               "takes 1 or " + Twine(lists.size() + 1) + " inputs but got " + Twine(inputs.size()));
   for (auto [input, list] : llvm::zip(inputs.drop_front(), lists))
@@ -27,39 +30,54 @@ static bool isNonNegative(Tracer &t, Extent extent) {
 Results SliceOp::decompose(Tracer &t) {
   SmallVector<Input> inputs = t.allStoredOperands();
   const Input &x = inputs.front();
-  Axes begin(getBegin()), size(getSize());
+  Shape begin = asExtents(getBegin()), size = asExtents(getSize());
   Checks checks = t.expect();
   readLists(checks, inputs, {&begin, &size});
-  if (!checks.onePerAxis("begin", begin, x).onePerAxis("size", size, x))
+  if (!checks.onePerAxis("begin", begin.size(), x).onePerAxis("size", size.size(), x))
     return {};
 
   SmallVector<AffineExpr> position;
   Shape shape;
   for (auto [axis, extent, first, count] : llvm::enumerate(x.shape(), begin, size)) {
-    if (!checks.within("begin", first, 0, largestExtent).within("size", count, -1, largestExtent))
+    if (!checks.within("begin", first.sizeOr(0), 0, largestExtent)
+             .within("size", count.sizeOr(0), -1, largestExtent))
       return {};
-    if (!checks.that(isNonNegative(t, extent - first - std::max<int64_t>(count, 0)),
-                     "begin " + Twine(first) + " and size " + Twine(count) +
-                         " do not fit in axis " + Twine(axis) + " of x " + toString(x.shape())))
+    Extent length = count == -1 ? extent - first : count;
+    if (!checks.that(isNonNegative(t, first) && isNonNegative(t, length) &&
+                         isNonNegative(t, extent - first - length),
+                     "begin " + first.str() + " and size " + count.str() + " do not fit in axis " +
+                         Twine(axis) + " of x " + toString(x.shape())))
       return {};
-    position.push_back(x.builder().getAffineDimExpr(axis) + first);
-    shape.push_back(count == -1 ? extent - first : count);
+    position.push_back(x.builder().getAffineDimExpr(axis) + first.expr(getContext()));
+    shape.push_back(length);
   }
   return {load(x, position, shape)};
+}
+
+static Extent bounded(Extent number) {
+  return number.isStatic() ? std::clamp(number.size(), -largestExtent, largestExtent) : number;
+}
+
+/// Whether `bound` is negative. A symbolic one is assumed to have the sign that it usually has.
+static bool countsFromEnd(Tracer &t, Extent bound) {
+  bool isNegative = usualValueOf(bound.expr(t.getBuilder().getContext())) < 0;
+  t.assumeNonNegative(isNegative ? bound * -1 - 1 : bound);
+  return isNegative;
 }
 
 /// Where a slice's `bound` falls on an axis of `extent`: counted from the end if it is negative,
 /// and then clamped as in Python. A dynamic extent is assumed to need no clamping, unless the bound
 /// is so far out that it must stand for an end of the axis.
-static Extent resolveBound(Tracer &t, int64_t bound, Extent extent, int64_t stride) {
+static Extent resolveBound(Tracer &t, Extent bound, Extent extent, int64_t stride) {
   constexpr int64_t farOut = std::numeric_limits<int32_t>::max();
   Extent lowest = stride > 0 ? 0 : -1, highest = extent + lowest;
-  bound = std::clamp(bound, -largestExtent, largestExtent);
-  Extent position = bound < 0 ? extent + bound : bound;
-  Extent excess = bound < 0 ? lowest - position : position - highest;
-  bool isClamped = excess.isStatic() ? excess.size() > 0 : std::abs(bound) >= farOut;
+  bound = bounded(bound);
+  bool isFromEnd = countsFromEnd(t, bound);
+  Extent position = isFromEnd ? extent + bound : bound;
+  Extent excess = isFromEnd ? lowest - position : position - highest;
+  bool isClamped = excess.isStatic() ? excess.size() > 0 : std::abs(bound.sizeOr(0)) >= farOut;
   t.assumeNonNegative(isClamped ? excess : excess * -1);
-  return !isClamped ? position : bound < 0 ? lowest : highest;
+  return !isClamped ? position : isFromEnd ? lowest : highest;
 }
 
 namespace {
@@ -76,7 +94,7 @@ public:
       addRange(std::nullopt, std::nullopt, 1);
   }
 
-  void addRange(std::optional<int64_t> begin, std::optional<int64_t> end, int64_t stride) {
+  void addRange(std::optional<Extent> begin, std::optional<Extent> end, int64_t stride) {
     Extent extent = x.extent(nextAxis());
     Extent first = begin ? resolveBound(t, *begin, extent, stride) : stride > 0 ? 0 : extent - 1;
     Extent stop = end ? resolveBound(t, *end, extent, stride) : stride > 0 ? extent : -1;
@@ -86,9 +104,9 @@ public:
   }
 
   /// Whether the index is in range.
-  bool addIndex(int64_t index) {
-    index = std::clamp(index, -largestExtent, largestExtent);
-    Extent extent = x.extent(nextAxis()), at = index < 0 ? extent + index : index;
+  bool addIndex(Extent index) {
+    index = bounded(index);
+    Extent extent = x.extent(nextAxis()), at = countsFromEnd(t, index) ? extent + index : index;
     position.push_back(exprOf(at));
     return isNonNegative(t, at) && isNonNegative(t, extent - 1 - at);
   }
@@ -112,7 +130,7 @@ private:
 Results StridedSliceOp::decompose(Tracer &t) {
   SmallVector<Input> inputs = t.allStoredOperands();
   const Input &x = inputs.front();
-  Axes begin(getBegin()), end(getEnd()), strides(getStrides());
+  Shape begin = asExtents(getBegin()), end = asExtents(getEnd()), strides = asExtents(getStrides());
   Checks checks = t.expect();
   readLists(checks, inputs, {&begin, &end, &strides});
   checks.that(end.size() == begin.size() && strides.size() == begin.size(),
@@ -134,12 +152,13 @@ Results StridedSliceOp::decompose(Tracer &t) {
     } else if (isIn(getNewAxisMask())) {
       slice.addNewAxis();
     } else if (int64_t axis = slice.nextAxis(); isIn(getShrinkAxisMask())) {
-      checks.that(slice.addIndex(first), "index " + Twine(first) + " is out of range for axis " +
+      checks.that(slice.addIndex(first), "index " + first.str() + " is out of range for axis " +
                                              Twine(axis) + " of x " + toString(x.shape()));
-    } else if (checks.that(stride != 0, "the stride of entry " + Twine(entry) + " is 0")) {
+    } else if (checks.isStatic(stride, "a stride")
+                   .that(stride != 0, "the stride of entry " + Twine(entry) + " is 0")) {
       slice.addRange(isIn(getBeginMask()) ? std::nullopt : std::optional(first),
                      isIn(getEndMask()) ? std::nullopt : std::optional(stop),
-                     std::clamp(stride, -largestExtent, largestExtent));
+                     bounded(stride).size());
     }
     if (!checks)
       return {};

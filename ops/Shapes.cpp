@@ -17,13 +17,16 @@ Results ReshapeOp::decompose(Tracer &t) {
   bool isColumnMajor = !target.empty() && target.front() == columnMajorMark;
   if (isColumnMajor || (!target.empty() && target.front() == rowMajorMark))
     target.erase(target.begin());
-  Checks checks = t.expect();
-  checks.known(shapeInput, target);
-
   Shape shape(target.begin(), target.end());
+  Checks checks = t.expect();
+  checks.known(shapeInput, shape);
+  for (Extent extent : shape)
+    if (!extent.isStatic())
+      t.assumeNonNegative(extent);
+
   std::string cannot = "cannot reshape x from " + toString(x.shape()) + " to " + toString(shape);
-  bool isValid = llvm::count(target, -1) <= 1 &&
-                 llvm::all_of(target, [](int64_t extent) { return extent >= -1; });
+  bool isValid = llvm::count(shape, Extent(-1)) <= 1 &&
+                 llvm::all_of(shape, [](Extent extent) { return extent.sizeOr(0) >= -1; });
   if (!checks.that(isValid, cannot + ": only one extent may be negative, and it must be -1"))
     return {};
   if (Extent *open = llvm::find(shape, Extent(-1)); open != shape.end()) {
@@ -31,6 +34,7 @@ Results ReshapeOp::decompose(Tracer &t) {
     Extent others = product(shape);
     if (!checks.that(others != 0, cannot + ": beside an extent of 0, the -1 could be anything"))
       return {};
+    t.assumeNonNegative(others - 1);
     *open = x.size().floorDiv(others);
   }
   if (!checks.that(mayBeEqual(product(shape), x.size()), cannot))
@@ -45,7 +49,7 @@ static Results permuteBy(Tracer &t, Axes order) {
   Checks checks = t.expect();
   if (checks.known(orderInput, order) && order.empty())
     return {reverseAxes(x)};
-  if (!checks.onePerAxis("order", order, x).axes(x, order))
+  if (!checks.onePerAxis("order", order.size(), x).axes(x, order))
     return {};
   return {permute(x, order)};
 }
@@ -118,9 +122,6 @@ Results StackOp::decompose(Tracer &t) {
   return {join(parts, axis)};
 }
 
-/// Each part is a result, and so costs compile time.
-constexpr int64_t mostParts = 4096;
-
 static Results split(Tensor x, int64_t axis, int64_t count, Extent length) {
   return Results(llvm::map_range(
       llvm::seq(count), [&](int64_t part) { return sliceAlong(x, axis, length * part, length); }));
@@ -130,7 +131,7 @@ Results SplitOp::decompose(Tracer &t) {
   auto [x] = t.storedOperands<1>();
   int64_t axis = getAxis(), count = getCount();
   Checks checks = t.expect();
-  if (!checks.axis(x, axis).within("count", count, 1, mostParts))
+  if (!checks.axis(x, axis).within("count", count, 1, mostResults))
     return {};
   Extent length = x.extent(axis).floorDiv(count), left = x.extent(axis) - length * count;
   if (!checks.that(mayBeEqual(left, 0), "axis " + Twine(axis) + " of x " + toString(x.shape()) +
@@ -149,7 +150,7 @@ Results UnstackOp::decompose(Tracer &t) {
   Shape shape = x.shape();
   int64_t count = getCount() > 0 ? getCount() : shape[axis].sizeOr(0);
   shape[axis] = count;
-  if (!checks.within("count", count, 1, mostParts).shape(x, shape))
+  if (!checks.within("count", count, 1, mostResults).shape(x, shape))
     return {};
   Results parts = split(assumeShape(x, shape), axis, count, 1);
   for (Tensor &part : parts)
@@ -159,13 +160,14 @@ Results UnstackOp::decompose(Tracer &t) {
 
 Results TileOp::decompose(Tracer &t) {
   auto [x, repeatsInput] = t.storedOperands<2>();
-  Axes repeats(getRepeats());
+  Shape repeats(getRepeats().begin(), getRepeats().end());
   Checks checks = t.expect();
-  checks.known(repeatsInput, repeats).onePerAxis("repeats", repeats, x);
+  checks.known(repeatsInput, repeats).onePerAxis("repeats", repeats.size(), x);
   Axes placed;
   Shape apart, merged;
   for (auto [count, extent] : llvm::zip(repeats, x.shape())) {
-    checks.within("a repeat", count, 0);
+    if (checks.within("a repeat", count.sizeOr(0), 0))
+      t.assumeNonNegative(count);
     apart.append({count, extent});
     placed.push_back(std::ssize(apart) - 1);
     merged.push_back(extent * count);

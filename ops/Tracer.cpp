@@ -33,7 +33,7 @@ struct ForwardTrace {
 };
 
 ForwardTrace traceForward(ImplicitLocOpBuilder &builder, const OpInfo &info, ValueRange operands,
-                          Operation *blamed) {
+                          Operation *blamed, KnownValues *known = nullptr) {
   ForwardTrace trace;
   SmallVector<Value> copies;
   for (auto [index, operand] : llvm::enumerate(operands)) {
@@ -48,7 +48,7 @@ ForwardTrace traceForward(ImplicitLocOpBuilder &builder, const OpInfo &info, Val
     copies.push_back(leaf ? leaf.value() : operand);
   }
   DetachedOp forward = createDetached(builder.getLoc(), info.name, copies, blamed->getAttrs());
-  trace.results = Tracer(builder, cast<NamedOp>(*forward), blamed).run();
+  trace.results = Tracer(builder, cast<NamedOp>(*forward), blamed, known).run();
   return trace;
 }
 
@@ -90,13 +90,13 @@ SmallVector<Input> Tracer::allOperands() {
 
 void Tracer::require(Tensor condition, const Twine &message) {
   Tensor holds = reduce(Combiner::min, condition, condition.axes());
-  RequireOp::create(builder, holds.value(), (opInfo(blamed).name + ": " + message).str());
+  RequireOp::create(builder, holds.value(),
+                    (opInfo(blamed).name + ": " + subjectOf(blamed) + message).str());
 }
 
-void Tracer::assumeNonNegative(Extent extent) {
-  MLIRContext *context = builder.getContext();
-  if (extent.sizeOr(-1) < 0)
-    AssumeNonNegativeOp::create(builder, mapWithSymbols(0, extent.expr(context), context));
+Results Tracer::call(StringRef name, ValueRange operands, ArrayRef<NamedAttribute> attributes) {
+  DetachedOp callee = createDetached(builder.getLoc(), name, operands, attributes);
+  return Tracer(builder, cast<NamedOp>(*callee), blamed, &known).run();
 }
 
 Results Tracer::run() {
@@ -119,7 +119,7 @@ Results Tracer::differentiateForwardOp(bool hasIncoming) {
     Type floatType = inputs.front().isFloat() ? inputs.front().dtype() : builder.getF32Type();
     operands.push_back((needsFloat ? convert(input, floatType) : input).value());
   }
-  ForwardTrace trace = traceForward(builder, forward, operands, blamed);
+  ForwardTrace trace = traceForward(builder, forward, operands, blamed, &known);
   if (trace.results.empty() ||
       !expect().isFloat(incoming).shape(incoming, trace.results[0].shape()))
     return {};
@@ -134,8 +134,8 @@ Results Tracer::differentiateForwardOp(bool hasIncoming) {
   return gradients;
 }
 
-Results decompose(ImplicitLocOpBuilder &builder, NamedOp op) {
-  return Tracer(builder, op, op).run();
+Results decompose(ImplicitLocOpBuilder &builder, NamedOp op, KnownValues *known) {
+  return Tracer(builder, op, op, known).run();
 }
 
 Results differentiateByDecomposing(ImplicitLocOpBuilder &builder, NamedOp op,
@@ -144,20 +144,20 @@ Results differentiateByDecomposing(ImplicitLocOpBuilder &builder, NamedOp op,
                           incoming);
 }
 
-FailureOr<SmallVector<Type>> inferResultTypes(NamedOp op) {
+FailureOr<SmallVector<Type>> inferResultTypes(NamedOp op, KnownValues *known) {
   Block scratch;
   ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
   builder.setInsertionPointToEnd(&scratch);
-  Results results = decompose(builder, op);
+  Results results = decompose(builder, op, known);
   if (results.empty())
     return failure();
   return SmallVector<Type>(llvm::map_range(results, [](Tensor result) { return result.type(); }));
 }
 
 NamedOp createNamedOp(ImplicitLocOpBuilder &builder, StringRef name, ValueRange operands,
-                      ArrayRef<NamedAttribute> attributes) {
+                      ArrayRef<NamedAttribute> attributes, KnownValues *known) {
   DetachedOp untyped = createDetached(builder.getLoc(), name, operands, attributes);
-  FailureOr<SmallVector<Type>> types = inferResultTypes(cast<NamedOp>(*untyped));
+  FailureOr<SmallVector<Type>> types = inferResultTypes(cast<NamedOp>(*untyped), known);
   if (failed(types))
     return {};
   return cast<NamedOp>(builder.create(

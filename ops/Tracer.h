@@ -22,8 +22,9 @@ namespace sdfuse::sd {
 class Tracer {
 public:
   /// Errors name `blamed`, which differs from `op` when a Bp op traces its forward op.
-  Tracer(mlir::ImplicitLocOpBuilder &builder, NamedOp op, mlir::Operation *blamed)
-      : builder(builder), op(op), blamed(blamed) {}
+  Tracer(mlir::ImplicitLocOpBuilder &builder, NamedOp op, mlir::Operation *blamed,
+         KnownValues *known = nullptr)
+      : builder(builder), op(op), blamed(blamed), known(known ? *known : ownKnown) {}
 
   /// The operands, null beyond the last. 16-bit floats come widened to float32; if the first float
   /// operand is one, float32 results are rounded back to its type.
@@ -40,12 +41,17 @@ public:
   }
   llvm::SmallVector<Input> allStoredOperands();
 
-  Checks expect() const { return Checks(blamed); }
+  Checks expect() const { return {blamed, known}; }
+  mlir::ImplicitLocOpBuilder &getBuilder() const { return builder; }
 
   /// Makes a call fail with `message` unless all of `condition` holds.
   void require(Tensor condition, const llvm::Twine &message);
   /// Makes the compiled code valid only where `extent` is not negative.
-  void assumeNonNegative(Extent extent);
+  void assumeNonNegative(Extent extent) { sd::assumeNonNegative(builder, extent); }
+
+  /// The decomposition of the catalogue's op `name`, as a part of this one.
+  Results call(llvm::StringRef name, mlir::ValueRange operands,
+               llvm::ArrayRef<mlir::NamedAttribute> attributes = {});
 
   /// The decomposition of a Bp op.
   Results differentiateForwardOp(bool hasIncoming);
@@ -64,18 +70,24 @@ private:
   mlir::ImplicitLocOpBuilder &builder;
   NamedOp op;
   mlir::Operation *blamed;
+  KnownValues ownKnown;
+  KnownValues &known;
   mlir::Type narrowType;
 };
 
+// Whoever goes through many ops of a block passes the same `known` for each.
+
 /// Builds `op`'s primitives at `builder`'s insertion point, and leaves `op` as it is.
-Results decompose(mlir::ImplicitLocOpBuilder &builder, NamedOp op);
+Results decompose(mlir::ImplicitLocOpBuilder &builder, NamedOp op, KnownValues *known = nullptr);
 
 /// The result types that follow from `op`'s operands and attributes. Reports any error.
-mlir::FailureOr<llvm::SmallVector<mlir::Type>> inferResultTypes(NamedOp op);
+mlir::FailureOr<llvm::SmallVector<mlir::Type>> inferResultTypes(NamedOp op,
+                                                                KnownValues *known = nullptr);
 
 /// Creates the named op `name` with the result types that it infers, or reports why not.
 NamedOp createNamedOp(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef name,
-                      mlir::ValueRange operands, llvm::ArrayRef<mlir::NamedAttribute> attributes);
+                      mlir::ValueRange operands, llvm::ArrayRef<mlir::NamedAttribute> attributes,
+                      KnownValues *known = nullptr);
 
 /// The gradient of each operand of `op`, given those of its results. A null one is zero.
 Results differentiateByDecomposing(mlir::ImplicitLocOpBuilder &builder, NamedOp op,

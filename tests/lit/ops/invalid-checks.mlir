@@ -155,7 +155,7 @@ func.func @argument_out_of_range(%x: tensor<3x5xf32>) {
 // -----
 
 func.func @axes_not_constant(%x: tensor<3x5xf32>, %axes: tensor<1xi64>) {
-  // expected-error @below {{'sd.reduce_sum' op axes_input decides a shape, so it must be a constant}}
+  // expected-error @below {{'sd.reduce_sum' op axes_input decides a shape, so it must follow from constants and shapes}}
   %r = sd.reduce_sum %x, %axes : (tensor<3x5xf32>, tensor<1xi64>) -> tensor<3xf32>
   return
 }
