@@ -18,11 +18,14 @@ add_library(sdfuse_lowering STATIC
   Simplify.cpp
   UnifyExtents.cpp
   Widen.cpp
-  cpu/Index.cpp
+  backend/BufferKernel.cpp
+  backend/Entry.cpp
+  backend/Index.cpp
+  backend/Memory.cpp
+  backend/Strided.cpp
   cpu/Ops.cpp
   cpu/Outline.cpp
   cpu/PlanMemory.cpp
-  cpu/Strided.cpp
   cpu/tile/Constants.cpp
   cpu/tile/Grid.cpp
   cpu/tile/ProductForm.cpp

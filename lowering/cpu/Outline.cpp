@@ -2,14 +2,11 @@
 
 #include "lowering/cpu/Passes.h"
 
+#include "lowering/backend/Entry.h"
 #include "lowering/cpu/Abi.h"
 #include "lowering/cpu/Ops.h"
-#include "lowering/cpu/Strided.h"
 
-#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -23,179 +20,30 @@ namespace sdfuse::sd::cpu {
 
 namespace {
 
-/// Moves values between their MLIR types and words in memory.
-class Words : public Emitter {
+class CpuEntry : public EntryLowering {
 public:
-  Words(Location location, const LLVMTypeConverter &types)
-      : Emitter(location, location.getContext()), types(types) {}
-
-  Type pointerType() { return LLVM::LLVMPointerType::get(getContext()); }
-  Value word(int64_t number) { return LLVM::ConstantOp::create(*this, getI64Type(), number); }
-  Value cast(Value value, Type type) {
-    return UnrealizedConversionCastOp::create(*this, type, value).getResult(0);
-  }
-  Value addressOf(Value array, size_t position) {
-    return LLVM::GEPOp::create(*this, pointerType(), getI64Type(), array,
-                               ArrayRef<LLVM::GEPArg>(static_cast<int32_t>(position)));
-  }
-  Value load(Type type, Value array, size_t position) {
-    return LLVM::LoadOp::create(*this, type, addressOf(array, position));
-  }
-
-  /// A row-major buffer at `pointer`.
-  Value buffer(MemRefType type, Value pointer, ArrayRef<Index> sizes) {
-    auto descriptor = MemRefDescriptor::poison(*this, getLoc(), types.convertType(type));
-    descriptor.setAllocatedPtr(*this, getLoc(), pointer);
-    descriptor.setAlignedPtr(*this, getLoc(), pointer);
-    descriptor.setConstantOffset(*this, getLoc(), 0);
-    for (auto [axis, size, stride] : llvm::enumerate(sizes, rowMajorStrides(sizes))) {
-      descriptor.setSize(*this, getLoc(), axis, cast(size.value(*this), getI64Type()));
-      descriptor.setStride(*this, getLoc(), axis, cast(stride.value(*this), getI64Type()));
-    }
-    return cast(descriptor, type);
-  }
-
-  /// Generated code never asks for the size of such memory.
-  Value bytes(Value pointer) { return buffer(bytesType(getContext()), pointer, Index(0)); }
-
-  void pack(Value value, SmallVectorImpl<Value> &words) {
-    Value lowered = cast(value, types.convertType(value.getType()));
-    auto type = dyn_cast<MemRefType>(value.getType());
-    if (!type)
-      return words.push_back(lowered);
-    MemRefDescriptor descriptor(lowered);
-    words.push_back(descriptor.alignedPtr(*this, getLoc()));
-    for (auto [axis, size] : llvm::enumerate(type.getShape()))
-      if (ShapedType::isDynamic(size))
-        words.push_back(descriptor.size(*this, getLoc(), axis));
-  }
-
-  Value unpack(Type type, Value array, size_t &position) {
-    auto memref = dyn_cast<MemRefType>(type);
-    if (!memref)
-      return cast(load(types.convertType(type), array, position++), type);
-    Value pointer = load(pointerType(), array, position++);
-    SmallVector<Index> sizes;
-    for (int64_t size : memref.getShape())
-      sizes.push_back(ShapedType::isStatic(size)
-                          ? Index(size)
-                          : Index(*this, unpack(getIndexType(), array, position)));
-    return buffer(memref, pointer, sizes);
-  }
+  CpuEntry(func::FuncOp function, Kernels &kernels, const LLVMTypeConverter &types)
+      : EntryLowering(function, types), kernels(kernels) {}
 
 private:
-  const LLVMTypeConverter &types;
-};
+  Value bytes(Value pointer) { return b.unsizedBuffer(bytesType(b.getContext()), pointer); }
 
-/// The kernels of a module, each once.
-class Kernels {
-public:
-  explicit Kernels(ModuleOp module) : symbols(module) {}
-
-  /// Adds `kernel` to the module, unless it has an equal one. Returns the one to call.
-  LLVM::LLVMFuncOp insert(LLVM::LLVMFuncOp kernel) {
-    llvm::hash_code hash = 0;
-    kernel.getBody().walk([&](Operation *op) {
-      hash = llvm::hash_combine(hash, op->getName(), op->hashProperties(), op->getResultTypes());
-    });
-    for (LLVM::LLVMFuncOp known : byHash[hash]) {
-      if (OperationEquivalence::isRegionEquivalentTo(&known.getBody(), &kernel.getBody(),
-                                                     OperationEquivalence::IgnoreLocations)) {
-        kernel.erase();
-        ++numShared;
-        return known;
-      }
-    }
-    kernel.setSymName(("kernel" + Twine(numDistinct++)).str());
-    symbols.insert(kernel);
-    byHash[hash].push_back(kernel);
-    return kernel;
-  }
-
-  unsigned numDistinct = 0, numShared = 0;
-
-private:
-  SymbolTable symbols;
-  DenseMap<llvm::hash_code, SmallVector<LLVM::LLVMFuncOp, 1>> byHash;
-};
-
-class EntryLowering {
-public:
-  EntryLowering(func::FuncOp function, Kernels &kernels, const LLVMTypeConverter &types)
-      : function(function), kernels(kernels), b(function.getLoc(), types) {}
-
-  void run() {
-    Type pointer = b.pointerType();
-    b.setInsertionPoint(function);
-    entry = LLVM::LLVMFuncOp::create(
-        b, function.getName(), LLVM::LLVMFunctionType::get(b.getI64Type(), {pointer, pointer}));
-    for (StringRef name : {abi::persistentBytesAttrName, abi::mayOverwriteAttrName})
-      if (Attribute value = function->getAttr(name))
-        entry->setAttr(name, value);
-    Block *block = entry.addEntryBlock(b);
-    runtime = block->getArgument(0);
-    b.setInsertionPointToEnd(block);
-    arguments = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), b.word(0));
-    size_t position = 0;
-    for (BlockArgument argument : function.getArguments())
-      argument.replaceAllUsesWith(b.unpack(argument.getType(), block->getArgument(1), position));
-
-    for (Operation &op : llvm::make_early_inc_range(function.front().without_terminator()))
-      lower(&op);
-    LLVM::ReturnOp::create(b, b.word(abi::ok));
-    b.setInsertionPoint(arguments);
-    arguments.getArraySizeMutable().assign(b.word(mostWords));
-    entry->setAttr(abi::checksAttrName, b.getArrayAttr(checks));
-    entry->setAttr(abi::originsAttrName, b.getDenseI64ArrayAttr(origins));
-    function.erase();
-  }
-
-private:
-  Value runtimeField(size_t offset) {
-    return b.load(b.pointerType(), runtime, offset / sizeof(abi::Word));
-  }
-
-  Value callRuntime(size_t offset, Type result, SmallVector<Value> operands) {
-    operands.insert(operands.begin(), runtime);
-    auto type =
-        LLVM::LLVMFunctionType::get(result, llvm::to_vector(ValueRange(operands).getTypes()));
-    operands.insert(operands.begin(), runtimeField(offset));
-    return LLVM::CallOp::create(b, type, operands).getResult();
-  }
-
-  Value asWord(Value index) { return b.cast(index, b.getI64Type()); }
-
-  void returnUnless(Value condition, int64_t status) {
-    Block *current = b.getInsertionBlock();
-    Block *failure = b.createBlock(&entry.getBody(), entry.getBody().end());
-    LLVM::ReturnOp::create(b, b.word(status));
-    Block *rest = b.createBlock(&entry.getBody(), entry.getBody().end());
-    b.setInsertionPointToEnd(current);
-    LLVM::CondBrOp::create(b, condition, rest, failure);
-    b.setInsertionPointToEnd(rest);
-  }
-
-  void lower(Operation *op) {
-    b.setLoc(op->getLoc());
-    op->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
+  bool lower(Operation *op) override {
     if (auto launch = dyn_cast<LaunchOp>(op)) {
       lower(launch);
     } else if (auto arena = dyn_cast<ArenaOp>(op)) {
-      Value memory = callRuntime(offsetof(abi::Runtime, reserve), b.pointerType(),
-                                 {asWord(arena.getBytes()), asWord(arena.getScratch())});
-      Value null = LLVM::ZeroOp::create(b, b.pointerType());
-      returnUnless(LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, memory, null),
-                   abi::outOfMemory);
-      arena.replaceAllUsesWith(b.bytes(memory));
+      arena.replaceAllUsesWith(
+          bytes(reserve(offsetof(abi::Runtime, reserve), arena.getOperands())));
     } else if (auto persistent = dyn_cast<PersistentOp>(op)) {
-      persistent.replaceAllUsesWith(b.bytes(runtimeField(offsetof(abi::Runtime, persistent))));
+      persistent.replaceAllUsesWith(bytes(runtimeField(offsetof(abi::Runtime, persistent))));
     } else if (auto check = dyn_cast<cf::AssertOp>(op)) {
       checks.push_back(check.getMsgAttr());
+      entry->setAttr(abi::checksAttrName, b.getArrayAttr(checks));
       returnUnless(check.getArg(), std::ssize(checks));
     } else {
-      return;
+      return false;
     }
-    op->erase();
+    return true;
   }
 
   void lower(LaunchOp launch) {
@@ -205,14 +53,12 @@ private:
     for (Value value : captured)
       if (!value.getDefiningOp<arith::ConstantOp>())
         b.pack(value, words);
-    for (auto [position, word] : llvm::enumerate(words))
-      LLVM::StoreOp::create(b, word, b.addressOf(arguments, position));
-    mostWords = std::max(mostWords, std::ssize(words));
+    Value arguments = pass(words);
 
     LLVM::LLVMFuncOp outlined = kernels.insert(outline(launch, captured.getArrayRef()));
     Value kernel = LLVM::AddressOfOp::create(b, outlined);
     callRuntime(offsetof(abi::Runtime, launch), LLVM::LLVMVoidType::get(b.getContext()),
-                {kernel, arguments, asWord(launch.getTiles()), asWord(launch.getCycles())});
+                {kernel, arguments, b.asWord(launch.getTiles()), b.asWord(launch.getCycles())});
     origins.push_back(launch.getOriginAttr().getInt());
   }
 
@@ -240,7 +86,7 @@ private:
     launch.getTile().replaceAllUsesWith(b.cast(block->getArgument(1), b.getIndexType()));
     launch.getPreviousTile().replaceAllUsesWith(b.cast(block->getArgument(2), b.getIndexType()));
     for (ScratchOp scratch : llvm::make_early_inc_range(launch.getOps<ScratchOp>())) {
-      scratch.replaceAllUsesWith(b.bytes(block->getArgument(3)));
+      scratch.replaceAllUsesWith(bytes(block->getArgument(3)));
       scratch.erase();
     }
     block->getOperations().splice(block->end(), launch.getBody()->getOperations());
@@ -248,16 +94,8 @@ private:
     return kernel;
   }
 
-  func::FuncOp function;
   Kernels &kernels;
-  Words b;
-  LLVM::LLVMFuncOp entry;
-  Value runtime;
-  /// Every launch passes its words in this one array.
-  LLVM::AllocaOp arguments;
-  int64_t mostWords = 1;
   SmallVector<Attribute> checks;
-  SmallVector<int64_t> origins;
 };
 
 /// Moves the `once` launches to a function of their own, if there are any.
@@ -304,8 +142,8 @@ struct Outline : impl::OutlinePassBase<Outline> {
     Kernels kernels(getOperation());
     for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       if (func::FuncOp prepare = splitPreparation(function))
-        EntryLowering(prepare, kernels, types).run();
-      EntryLowering(function, kernels, types).run();
+        CpuEntry(prepare, kernels, types).run();
+      CpuEntry(function, kernels, types).run();
     }
     numShared += kernels.numShared;
   }

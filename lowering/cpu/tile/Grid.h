@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/cpu/Strided.h"
+#include "lowering/backend/Strided.h"
 
 namespace sdfuse::sd::cpu {
 

@@ -48,9 +48,9 @@ public:
       prepackB();
     kernel.splitReductions(grid);
 
-    Index cycles = cpu::product(plan.extents) / (2 * plan.lanes) +
+    Index cycles = sd::product(plan.extents) / (2 * plan.lanes) +
                    kernel.cycles(target.vectorBits) +
-                   cpu::product(kernel.whole(plan.b->get()).sizes) / plan.lanes;
+                   sd::product(kernel.whole(plan.b->get()).sizes) / plan.lanes;
     kernel.launch(grid.count(), cycles, /*once=*/false, [&](Index number, Index previous) {
       Grid::Tile tile = grid.tile(number);
       loops = tile.ranges;

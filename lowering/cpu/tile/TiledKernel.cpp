@@ -10,14 +10,6 @@ using linalg::LinalgOp;
 
 namespace sdfuse::sd::cpu {
 
-static bool isBuffer(Value value) { return isa<MemRefType>(value.getType()); }
-
-SmallVector<unsigned> loopsOf(OpOperand &operand) {
-  AffineMap map = cast<LinalgOp>(operand.getOwner()).getMatchingIndexingMap(&operand);
-  return llvm::map_to_vector(llvm::seq(map.getNumResults()),
-                             [&](unsigned axis) { return map.getDimPosition(axis); });
-}
-
 double cyclesPerElement(LinalgOp stage, int64_t vectorBits) {
   // Instructions for each vector. A core finishes about three in a cycle.
   constexpr double access = 3, transcendental = 24, division = 12, instructionsPerCycle = 3;
@@ -41,47 +33,6 @@ double cyclesPerElement(LinalgOp stage, int64_t vectorBits) {
          static_cast<double>(vectorBits);
 }
 
-TiledKernel::TiledKernel(KernelOp kernel, const Constants &constants, bool once, Emitter &builder)
-    : kernel(kernel), constants(constants), runsOnce(once), builder(builder),
-      shared(kernel.getShared()) {
-  builder.setLoc(kernel.getLoc());
-  builder.setInsertionPoint(kernel);
-  for (Operation &op : llvm::make_early_inc_range(kernel.getBody()->without_terminator())) {
-    auto stage = dyn_cast<LinalgOp>(op);
-    if (!stage) {
-      if (!isa<memref::AllocOp>(op))
-        op.moveBefore(kernel);
-      continue;
-    }
-    for (Value buffer : llvm::make_filter_range(op.getOperands(), isBuffer))
-      if (!buffers.contains(buffer))
-        buffers[buffer] = isTemporary(buffer) ? Strided{{}, 0, sizesOf(builder, buffer)}
-                                              : Strided::of(builder, buffer);
-    mainStages.push_back(stage);
-  }
-
-  for (LinalgOp stage : llvm::to_vector(mainStages)) {
-    for (OpOperand &operand : stage->getOpOperands()) {
-      LinalgOp *writer = llvm::find_if(mainStages, [&](LinalgOp earlier) {
-        return llvm::is_contained(earlier.getDpsInits(), operand.get());
-      });
-      if (writer == mainStages.end() || *writer == stage)
-        continue;
-      if (stage.isDpsInit(&operand))
-        identities[operand.get()] = cast<linalg::FillOp>(*writer).getInputs()[0];
-      else if (isa<linalg::ContractOp>(stage))
-        prologues[operand.get()] = *writer;
-      else
-        continue;
-      mainStages.erase(writer);
-    }
-  }
-}
-
-bool TiledKernel::isTemporary(Value buffer) const {
-  return buffer.getParentRegion()->getParentOp() == kernel;
-}
-
 bool TiledKernel::isConstant(Value operand) const {
   LinalgOp prologue = prologueOf(operand);
   if (!prologue)
@@ -89,18 +40,6 @@ bool TiledKernel::isConstant(Value operand) const {
   llvm::SetVector<Value> inputs(llvm::from_range, prologue.getDpsInputs());
   getUsedValuesDefinedAbove(prologue->getRegions(), inputs);
   return llvm::all_of(inputs, [&](Value input) { return constants.contains(input); });
-}
-
-SmallVector<Index> TiledKernel::extentsOf(LinalgOp stage) const {
-  SmallVector<Index> extents(stage.getNumLoops());
-  for (OpOperand &operand : stage->getOpOperands())
-    for (auto [axis, loop] : llvm::enumerate(loopsOf(operand)))
-      extents[loop] = whole(operand.get()).sizes[axis];
-  return extents;
-}
-
-SmallVector<Index> TiledKernel::ownExtentsOf(LinalgOp stage) const {
-  return llvm::to_vector(ArrayRef<Index>(extentsOf(stage)).drop_front(shared));
 }
 
 Index TiledKernel::cycles(int64_t vectorBits) const {
@@ -160,7 +99,6 @@ void TiledKernel::splitReductions(const Grid &grid) {
       sizes = {product(sizes)};
       llvm::append_range(sizes, total.sizes);
       split.partials = Strided::allocate(builder, sizes, total.elementType());
-      split.combiner = stage.getMatchingYieldValue(&result)->get().getDefiningOp();
       splits[result.get()] = split;
     }
   }
@@ -263,35 +201,10 @@ void TiledKernel::emitCopy(const Strided &from, const Strided &to) {
   linalg::CopyOp::create(builder, source, to.asMemRef(builder));
 }
 
-KernelOp TiledKernel::combinePartials(Value result, const SplitReduction &split) {
-  // The result is dense, so its axes can be one loop.
-  Strided total = whole(result), partials = split.partials;
-  Index size = product(total.sizes);
-  Value out = Strided{total.flat, total.offset, {size}, {1}}.asMemRef(builder);
-  Value in = Strided{partials.flat, 0, {partials.sizes[0], size}, {size, 1}}.asMemRef(builder);
-
-  auto combine = KernelOp::create(builder, TypeRange(), 1, kernel.getOrigin());
-  OpBuilder::InsertionGuard guard(builder);
-  builder.createBlock(&combine.getRegion());
-  linalg::FillOp::create(builder, identities[result], out);
-  MLIRContext *context = builder.getContext();
-  linalg::GenericOp::create(builder, in, out,
-                            ArrayRef{AffineMap::getMultiDimMapWithTargets(2, {1, 0}, context),
-                                     AffineMap::getMultiDimMapWithTargets(2, {0}, context)},
-                            ArrayRef{utils::IteratorType::parallel, utils::IteratorType::reduction},
-                            [&](OpBuilder &body, Location location, ValueRange arguments) {
-                              Operation *combined = body.clone(*split.combiner);
-                              combined->setOperands({arguments[1], arguments[0]});
-                              linalg::YieldOp::create(body, location, combined->getResults());
-                            });
-  YieldOp::create(builder, ValueRange());
-  return combine;
-}
-
 SmallVector<KernelOp> TiledKernel::finish() {
   SmallVector<KernelOp> combiners;
   for (auto &[result, split] : splits)
-    combiners.push_back(combinePartials(result, split));
+    combiners.push_back(combinePartials({{result, split.partials}}));
   kernel.erase();
   return combiners;
 }

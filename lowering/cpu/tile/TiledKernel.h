@@ -2,39 +2,24 @@
 
 #pragma once
 
-#include "dialect/Structure.h"
+#include "lowering/backend/BufferKernel.h"
 #include "lowering/cpu/Ops.h"
 #include "lowering/cpu/tile/Constants.h"
 #include "lowering/cpu/tile/Grid.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-
 namespace sdfuse::sd::cpu {
-
-/// The loop that each axis of `operand` follows.
-llvm::SmallVector<unsigned> loopsOf(mlir::OpOperand &operand);
 
 /// A rough cost of one iteration of a vectorized stage.
 double cyclesPerElement(mlir::linalg::LinalgOp stage, int64_t vectorBits);
 
-class TiledKernel {
+class TiledKernel : public BufferKernel {
 public:
-  /// `builder` is moved to just before the kernel. If `once`, it runs only before the first call.
-  TiledKernel(KernelOp kernel, const Constants &constants, bool once, Emitter &builder);
+  /// If `once`, the kernel runs only before the first call.
+  TiledKernel(KernelOp kernel, const Constants &constants, bool once, Emitter &builder)
+      : BufferKernel(kernel, builder), constants(constants), runsOnce(once) {}
 
-  unsigned numShared() const { return shared; }
-  /// In order, without the fills that start reductions and without prologues.
-  llvm::ArrayRef<mlir::linalg::LinalgOp> stages() const { return mainStages; }
-  /// The stage that computes a contraction's operand, or null.
-  mlir::linalg::LinalgOp prologueOf(mlir::Value operand) const { return prologues.lookup(operand); }
-  llvm::SmallVector<Index> extentsOf(mlir::linalg::LinalgOp stage) const;
-  /// Of the loops that are not shared.
-  llvm::SmallVector<Index> ownExtentsOf(mlir::linalg::LinalgOp stage) const;
-  const Strided &whole(mlir::Value buffer) const { return buffers.find(buffer)->second; }
-  bool isTemporary(mlir::Value buffer) const;
   /// Whether an operand is the same in every call.
   bool isConstant(mlir::Value operand) const;
-  bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
 
   /// The estimated work of the stages other than a contraction.
   Index cycles(int64_t vectorBits) const;
@@ -77,23 +62,13 @@ private:
     llvm::SmallVector<unsigned> splitLoops;
     /// The tiles of those loops, then the result's axes.
     Strided partials;
-    mlir::Operation *combiner;
   };
 
   void placeTemporary(mlir::OpOperand &operand, const Grid &grid, llvm::ArrayRef<Range> loops);
   bool isWriteOnly(mlir::OpOperand &operand) const;
-  KernelOp combinePartials(mlir::Value result, const SplitReduction &split);
 
-  KernelOp kernel;
   const Constants &constants;
   bool runsOnce;
-  Emitter &builder;
-  unsigned shared;
-  llvm::SmallVector<mlir::linalg::LinalgOp> mainStages;
-  llvm::DenseMap<mlir::Value, mlir::linalg::LinalgOp> prologues;
-  /// The scalar that each reduction's result starts from.
-  llvm::DenseMap<mlir::Value, mlir::Value> identities;
-  llvm::MapVector<mlir::Value, Strided> buffers;
   llvm::DenseMap<mlir::Value, Strided> placed;
   llvm::MapVector<mlir::Value, SplitReduction> splits;
   std::optional<Index> streamedAmong;

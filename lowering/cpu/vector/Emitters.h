@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "lowering/cpu/Index.h"
+#include "lowering/backend/Index.h"
 #include "lowering/cpu/Target.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

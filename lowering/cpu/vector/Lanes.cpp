@@ -1,6 +1,6 @@
 #include "lowering/cpu/vector/Lanes.h"
 
-#include "lowering/cpu/Strided.h"
+#include "lowering/backend/Strided.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "lowering/cpu/Index.h"
+#include "lowering/backend/Index.h"
 
 namespace sdfuse::sd::cpu {
 

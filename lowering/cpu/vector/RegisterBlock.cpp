@@ -1,8 +1,8 @@
 // The innermost kernel of a matrix product: a block of the result, held in registers.
 
 #include "lowering/Heuristics.h"
+#include "lowering/backend/Strided.h"
 #include "lowering/cpu/ProductLanes.h"
-#include "lowering/cpu/Strided.h"
 #include "lowering/cpu/vector/Emitters.h"
 #include "lowering/cpu/vector/Lanes.h"
 

@@ -1,6 +1,6 @@
 #include "lowering/cpu/vector/Stage.h"
 
-#include "dialect/Structure.h"
+#include "lowering/backend/BufferKernel.h"
 #include "lowering/cpu/Ops.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -131,14 +131,9 @@ Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {
 void Stage::readOutput(OpOperand &operand, Stream stream, Emitter &builder) {
   auto op = cast<LinalgOp>(operand.getOwner());
   Output output{std::move(stream), op.getMatchingYieldValue(&operand)->get()};
-  if (!op.getMatchingBlockArgument(&operand).use_empty()) {
-    output.combiner = output.value.getDefiningOp();
-    output.value = output.combiner->getOperand(1);
-    // A conversion that the graph itself asks for lacks this licence.
-    auto widening = output.value.getDefiningOp<arith::ExtFOp>();
-    if (widening && widening.getFastmath() == arith::FastMathFlags::reassoc)
-      output.value = widening.getIn();
-  }
+  output.combiner = combinerOf(operand);
+  if (output.combiner)
+    output.value = narrowTermOf(output.combiner);
   if (auto hint = operand.get().getDefiningOp<StreamOp>())
     output.streamedAmong = Index(builder, hint.getBytes());
   outputs.push_back(std::move(output));

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "lowering/cpu/Strided.h"
+#include "lowering/backend/Strided.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 

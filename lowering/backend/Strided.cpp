@@ -1,4 +1,4 @@
-#include "lowering/cpu/Strided.h"
+#include "lowering/backend/Strided.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace sdfuse::sd::cpu {
+namespace sdfuse::sd {
 
 using Indices = SmallVector<Index, 4>;
 
@@ -109,4 +109,4 @@ Value Strided::asMemRef(Emitter &builder) const {
 
 int64_t bytesOf(Type element) { return element.getIntOrFloatBitWidth() / 8; }
 
-} // namespace sdfuse::sd::cpu
+} // namespace sdfuse::sd

@@ -4,7 +4,7 @@
 
 #include "mlir/IR/Builders.h"
 
-namespace sdfuse::sd::cpu {
+namespace sdfuse::sd {
 
 using Emitter = mlir::ImplicitLocOpBuilder;
 
@@ -70,4 +70,4 @@ mlir::Value emitIfElse(Emitter &builder, mlir::Value condition,
                        llvm::function_ref<mlir::Value()> whenTrue,
                        llvm::function_ref<mlir::Value()> whenFalse);
 
-} // namespace sdfuse::sd::cpu
+} // namespace sdfuse::sd

@@ -1,4 +1,4 @@
-#include "lowering/cpu/Index.h"
+#include "lowering/backend/Index.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace sdfuse::sd::cpu {
+namespace sdfuse::sd {
 
 Index::Index(Emitter &builder, OpFoldResult value) : owner(&builder) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
@@ -155,4 +155,4 @@ Value emitIfElse(Emitter &builder, Value condition, function_ref<Value()> whenTr
   return branch.getNumResults() > 0 ? branch.getResult(0) : Value();
 }
 
-} // namespace sdfuse::sd::cpu
+} // namespace sdfuse::sd

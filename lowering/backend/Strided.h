@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lowering/cpu/Index.h"
+#include "lowering/backend/Index.h"
 
-namespace sdfuse::sd::cpu {
+namespace sdfuse::sd {
 
 struct Range {
   Index offset;
@@ -36,4 +36,4 @@ int64_t bytesOf(mlir::Type element);
 
 inline constexpr int64_t lineBytes = 64;
 
-} // namespace sdfuse::sd::cpu
+} // namespace sdfuse::sd
