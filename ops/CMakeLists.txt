@@ -36,5 +36,6 @@ add_library(sdfuse_ops STATIC
   Gradients.cpp
   KnownValues.cpp
   Tensor.cpp
-  Tracer.cpp)
+  Tracer.cpp
+  Windows.cpp)
 target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)

@@ -1,5 +1,6 @@
 #include "ops/Formulas.h"
 #include "ops/Tracer.h"
+#include "ops/Windows.h"
 
 #define GET_OP_CLASSES
 #include "ops/Convolution.h.inc"
@@ -7,73 +8,58 @@
 using namespace mlir;
 
 namespace sdfuse::sd {
-
 namespace {
 
-/// How a window moves along one axis of an image.
-struct Slide {
-  /// The image's axis.
-  int64_t axis;
-  int64_t kernel;
-  int64_t stride;
-  int64_t padding;
-  int64_t dilation;
-  /// Set by `fit`: the number of windows, and the padding before the first.
-  Extent count;
-  Extent before;
+/// The arguments that the 2-D and the 3-D ops share.
+struct Geometry {
+  template <typename Op>
+  explicit Geometry(Op op) : same(op.getSame()) {
+    if constexpr (requires { op.getKernelD(); }) {
+      channelsLast = op.getNdhwc();
+      add(op.getKernelD(), op.getStrideD(), op.getDilationD(), op.getPaddingD());
+    } else {
+      channelsLast = op.getNhwc();
+    }
+    add(op.getKernelH(), op.getStrideH(), op.getDilationH(), op.getPaddingH());
+    add(op.getKernelW(), op.getStrideW(), op.getDilationW(), op.getPaddingW());
+  }
 
-  int64_t span() const { return (kernel - 1) * dilation + 1; }
-};
+  int64_t rank() const { return std::ssize(slides) + 2; }
+  int64_t channelAxis() const { return channelsLast ? rank() - 1 : 1; }
+  bool isPadded() const {
+    return same || llvm::any_of(slides, [](const Slide &slide) { return slide.before != 0; });
+  }
 
-using Slides = std::array<Slide, 2>;
+  /// Checks the slides against `x`, and counts their windows.
+  bool fit(Tracer &t, Checks &checks, const Input &x);
 
-/// The loops within a window. The image's four axes come first, and there count windows.
-constexpr int64_t kernelH = 4, kernelW = 5;
+  bool same;
+  bool channelsLast = false;
+  Slides slides;
 
-/// The elements of every window of an image.
-struct Windows {
-  Windows(Tensor x, const Slides &slides, double outside);
-
-  Tensor elements;
-  /// The loop that each axis of `elements` follows.
-  Axes loops;
-  /// The two axes within a window.
-  Axes within;
+private:
+  void add(int64_t kernel, int64_t stride, int64_t dilation, int64_t padding) {
+    int64_t axis = std::ssize(slides) + (channelsLast ? 1 : 2);
+    slides.push_back({axis, kernel, stride, dilation, same ? 0 : padding});
+  }
 };
 
 } // namespace
 
-template <typename Op>
-static Slides slidesOf(Op op) {
-  int64_t height = op.getNhwc() ? 1 : 2;
-  return {{{height, op.getKernelH(), op.getStrideH(), op.getPaddingH(), op.getDilationH()},
-           {height + 1, op.getKernelW(), op.getStrideW(), op.getPaddingW(), op.getDilationW()}}};
-}
-
-static void padToSameSize(Slide &slide, Extent extent) {
-  slide.count = extent.ceilDiv(slide.stride);
-  Extent total = (slide.count - 1) * slide.stride + slide.span() - extent;
-  // A window shorter than its stride may leave a total in (-stride, 0), which means none. Extents
-  // have no maximum, but this quotient is 0 there and 1 elsewhere.
-  if (slide.span() < slide.stride)
-    total = total * (total + slide.stride).floorDiv(slide.stride);
-  slide.before = total.floorDiv(2);
-}
-
-/// Checks the slides against `x`, and completes them.
-static bool fit(Tracer &t, Checks &checks, const Input &x, Slides &slides, bool same) {
-  for (auto [slide, suffix] : llvm::zip(slides, std::array{"_h", "_w"})) {
-    checks.within(Twine("kernel") + suffix, slide.kernel, 1)
-        .within(Twine("stride") + suffix, slide.stride, 1)
-        .within(Twine("padding") + suffix, same ? 0 : slide.padding, 0)
-        .within(Twine("dilation") + suffix, slide.dilation, 1);
+bool Geometry::fit(Tracer &t, Checks &checks, const Input &x) {
+  static constexpr StringLiteral suffixes[] = {"_d", "_h", "_w"};
+  for (auto [slide, suffix] : llvm::zip(slides, ArrayRef(suffixes).take_back(slides.size()))) {
+    checks.within("kernel" + suffix, slide.kernel, 1)
+        .within("stride" + suffix, slide.stride, 1)
+        .within("padding" + suffix, slide.before.size(), 0)
+        .within("dilation" + suffix, slide.dilation, 1);
     if (!checks)
       return false;
     if (same) {
       padToSameSize(slide, x.extent(slide.axis));
       continue;
     }
-    Extent padded = x.extent(slide.axis) + 2 * slide.padding;
+    Extent padded = x.extent(slide.axis) + slide.before * 2;
     if (!checks.that(padded.sizeOr(slide.span()) >= slide.span(),
                      "the window spans " + Twine(slide.span()) + " along axis " +
                          Twine(slide.axis) + " but x " + toString(x.shape()) + " has " +
@@ -81,50 +67,27 @@ static bool fit(Tracer &t, Checks &checks, const Input &x, Slides &slides, bool 
       return false;
     t.assumeNonNegative(padded - slide.span());
     slide.count = (padded - slide.span()).floorDiv(slide.stride) + 1;
-    slide.before = slide.padding;
   }
   return true;
 }
 
-Windows::Windows(Tensor x, const Slides &slides, double outside) : loops(x.axes()) {
-  // A gradient stores its windows in this order, so what is contiguous in `x` stays last.
-  bool endsWithChannels = slides[1].axis == 2 && x.extent(3) != 1;
-  int64_t first = endsWithChannels ? 3 : slides[0].axis;
-  loops.insert(loops.begin() + first, {kernelH, kernelW});
-  within = {first, first + 1};
-
-  MLIRContext *context = x.builder().getContext();
-  SmallVector<AffineExpr> position;
-  for (int64_t axis : otherAxes(std::ssize(loops), within))
-    position.push_back(getAffineDimExpr(axis, context));
-  Shape shape = x.shape();
-  for (auto [slide, axis] : llvm::zip(slides, within)) {
-    position[slide.axis] = position[slide.axis] * slide.stride +
-                           getAffineDimExpr(axis, context) * slide.dilation -
-                           slide.before.expr(context);
-    shape[slide.axis] = slide.count;
-  }
-  shape.insert(shape.begin() + first, {slides[0].kernel, slides[1].kernel});
-  elements = load(x, position, shape, {}, outside);
-}
-
-Results Conv2dOp::decompose(Tracer &t) {
+static Results convolve(Tracer &t, Geometry geometry, int64_t weightsLayout) {
   auto [x, w, b] = t.operands<3>();
+  int64_t rank = geometry.rank(), channel = geometry.channelAxis();
   Checks checks = t.expect();
-  checks.isFloat(x).sameDType(w, x).sameDType(b, x).rank(x, 4).rank(w, 4);
-  if (!checks.within("weights_layout", getWeightsLayout(), 0, 2))
+  checks.isFloat(x).sameDType(w, x).sameDType(b, x).rank(x, rank).rank(w, rank);
+  if (!checks.within("weights_layout", weightsLayout, 0, 2))
     return {};
 
-  int64_t channel = getNhwc() ? 3 : 1;
-  constexpr int64_t input = kernelW + 1;
-  Axes weightLoops =
-      std::array{Axes{kernelH, kernelW, input, channel}, Axes{channel, input, kernelH, kernelW},
-                 Axes{channel, kernelH, kernelW, input}}[getWeightsLayout()];
+  int64_t input = rank + std::ssize(geometry.slides);
+  const Axes kernelLoops = axisRange(rank, input);
+  Axes weightLoops = kernelLoops;
+  weightLoops.insert(weightsLayout == 1 ? weightLoops.begin() : weightLoops.end(), input);
+  weightLoops.insert(weightsLayout == 0 ? weightLoops.end() : weightLoops.begin(), channel);
   auto axisOf = [&](int64_t loop) { return llvm::find(weightLoops, loop) - weightLoops.begin(); };
 
-  Slides slides = slidesOf(*this);
   Shape weights = w.shape();
-  for (auto [slide, loop] : llvm::zip(slides, std::array{kernelH, kernelW})) {
+  for (auto [slide, loop] : llvm::zip(geometry.slides, kernelLoops)) {
     Extent &extent = weights[axisOf(loop)];
     checks.that(slide.kernel > 0 || extent.isStatic(),
                 "w has shape " + toString(w.shape()) + ", so the kernel's extents must be given");
@@ -133,43 +96,49 @@ Results Conv2dOp::decompose(Tracer &t) {
   Extent outputs = w.extent(axisOf(channel));
   checks.shape(w, weights).sameExtent(x, channel, w, axisOf(input));
   checks.shape(b, b && b.rank() == 2 ? Shape{1, outputs} : Shape{outputs});
-  if (!fit(t, checks, x, slides, getSame()))
+  if (!geometry.fit(t, checks, x))
     return {};
 
-  Windows windows(x, slides, 0);
+  Windows windows(x, geometry.slides, 0);
   llvm::replace(windows.loops, channel, input);
-  Tensor result = contract(windows.elements, windows.loops, w, weightLoops, 4);
+  Tensor result = contract(windows.elements, windows.loops, w, weightLoops, rank);
   return {b ? result + alongAxis(broadcastTo(b, b.extent(-1)), channel, result) : result};
 }
 
-template <typename Op>
-static Results pool(Tracer &t, Op op, function_ref<Tensor(Tensor, const Slides &)> combine) {
+Results Conv2dOp::decompose(Tracer &t) { return convolve(t, Geometry(*this), getWeightsLayout()); }
+Results Conv3dOp::decompose(Tracer &t) { return convolve(t, Geometry(*this), getWeightsLayout()); }
+
+static Results poolMaxima(Tracer &t, Geometry geometry) {
   auto [x] = t.operands<1>();
-  Slides slides = slidesOf(op);
-  if (!fit(t, t.expect().isFloat(x).rank(x, 4), x, slides, op.getSame()))
+  if (!geometry.fit(t, t.expect().isFloat(x).rank(x, geometry.rank()), x))
     return {};
-  return {combine(x, slides)};
+  Windows windows(x, geometry.slides, -HUGE_VAL);
+  return {reduce(Combiner::max, windows.elements, windows.within)};
 }
 
-Results MaxPool2dOp::decompose(Tracer &t) {
-  return pool(t, *this, [](Tensor x, const Slides &slides) {
-    Windows windows(x, slides, -HUGE_VAL);
-    return reduce(Combiner::max, windows.elements, windows.within);
-  });
+Results MaxPool2dOp::decompose(Tracer &t) { return poolMaxima(t, Geometry(*this)); }
+Results MaxPool3dOp::decompose(Tracer &t) { return poolMaxima(t, Geometry(*this)); }
+
+static Results poolMeans(Tracer &t, Geometry geometry, bool countsPadding) {
+  auto [x] = t.operands<1>();
+  if (!geometry.fit(t, t.expect().isFloat(x).rank(x, geometry.rank()), x))
+    return {};
+  Windows windows(x, geometry.slides, 0);
+  if (countsPadding || !geometry.isPadded())
+    return {mean(windows.elements, windows.within)};
+  Shape plane(x.rank(), 1);
+  for (const Slide &slide : geometry.slides)
+    plane[slide.axis] = x.extent(slide.axis);
+  Windows ones(broadcastTo(x.scalar(1), plane), geometry.slides, 0);
+  return {sum(windows.elements, windows.within) / sum(ones.elements, ones.within)};
 }
 
 Results AvgPool2dOp::decompose(Tracer &t) {
-  return pool(t, *this, [&](Tensor x, const Slides &slides) {
-    Windows windows(x, slides, 0);
-    bool isPadded = getSame() || getPaddingH() > 0 || getPaddingW() > 0;
-    if (getCountPadding() || !isPadded)
-      return mean(windows.elements, windows.within);
-    Shape plane(4, 1);
-    for (const Slide &slide : slides)
-      plane[slide.axis] = x.extent(slide.axis);
-    Windows ones(broadcastTo(x.scalar(1), plane), slides, 0);
-    return sum(windows.elements, windows.within) / sum(ones.elements, ones.within);
-  });
+  return poolMeans(t, Geometry(*this), getCountPadding());
+}
+
+Results AvgPool3dOp::decompose(Tracer &t) {
+  return poolMeans(t, Geometry(*this), getCountPadding());
 }
 
 } // namespace sdfuse::sd

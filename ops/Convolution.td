@@ -56,4 +56,32 @@ def SD_AvgPool2dOp : SD_PoolingOp<"avgpool2d", "avgPooling2d", "AvgPool"> {
   let onnx = "AveragePool";
 }
 
+class SD_Window3dOp<string name, string method, dag operands, string kernel, dag further>
+    : SD_NamedOp<name, "cnn." # method> {
+  let arguments = !con(operands,
+                       (ins SD_Int<kernel>:$kernel_d, SD_Int<kernel>:$kernel_h,
+                            SD_Int<kernel>:$kernel_w,
+                            SD_Int<"1">:$stride_d, SD_Int<"1">:$stride_h, SD_Int<"1">:$stride_w,
+                            SD_Int<"0">:$padding_d, SD_Int<"0">:$padding_h, SD_Int<"0">:$padding_w,
+                            SD_Int<"1">:$dilation_d, SD_Int<"1">:$dilation_h,
+                            SD_Int<"1">:$dilation_w, SD_Flag<"I">:$same),
+                       further);
+}
+
+def SD_Conv3dOp
+    : SD_Window3dOp<"conv3dnew", "conv3d", (ins SD_Tensor:$x, SD_Tensor:$w, Optional<SD_Tensor>:$b),
+                    "0", (ins SD_Flag<"I">:$ndhwc, SD_Int<"0">:$weights_layout)> {
+  let summary = "`conv2d` with a depth before the height, in `x` and in `w`";
+  let tensorflow = "Conv3D";
+}
+
+class SD_Pooling3dOp<string name, string method, string flatOp>
+    : SD_Window3dOp<name, method, (ins SD_Tensor:$x), "",
+                    (ins SD_Flag<"I">:$count_padding, SD_Flag<"I">:$ndhwc)> {
+  let summary = "`" # flatOp # "` with a depth before the height";
+}
+
+def SD_MaxPool3dOp : SD_Pooling3dOp<"maxpool3dnew", "maxPooling3d", "maxpool2d">;
+def SD_AvgPool3dOp : SD_Pooling3dOp<"avgpool3dnew", "avgPooling3d", "avgpool2d">;
+
 #endif // SDFUSE_OPS_CONVOLUTION_TD

@@ -9,22 +9,28 @@ namespace sdfuse::test {
 
 namespace {
 
-enum Iarg : uint8_t { Kernel = 0, Stride = 2, Padding = 4, Dilation = 6, Same = 8 };
+/// The groups of iArgs. The first four have an entry for each axis that a window slides along.
+enum Group : uint8_t { Kernel, Stride, Padding, Dilation, Further };
 
-/// An image, and the windows over it that the first nine iArgs describe.
+int64_t iargOf(const Call &c, Group group, int64_t entry, int64_t fallback = 0) {
+  return c.iarg(group * (c[0].rank() - 2) + entry, fallback);
+}
+
+/// An image, and the windows over it that the iArgs describe.
 class Windows {
 public:
-  Windows(const Call &c, bool nhwc, std::array<int64_t, 2> kernel)
-      : shape(c[0].shape), channel(nhwc ? 3 : 1), c(c), height(nhwc ? 1 : 2), kernel(kernel) {
-    for (int side : {0, 1}) {
-      int64_t extent = shape[height + side], stride = c.iarg(Stride + side, 1);
-      int64_t span = (kernel[side] - 1) * c.iarg(Dilation + side, 1) + 1;
-      int64_t &count = shape[height + side];
-      if (c.iarg(Same) != 0) {
+  Windows(const Call &c, bool channelsLast, Shape extents)
+      : shape(c[0].shape), channel(channelsLast ? c[0].rank() - 1 : 1), c(c),
+        first(channelsLast ? 1 : 2), kernel(std::move(extents)) {
+    for (int64_t side = 0; side < std::ssize(kernel); ++side) {
+      int64_t extent = shape[first + side], stride = iargOf(c, Stride, side, 1);
+      int64_t span = (kernel[side] - 1) * iargOf(c, Dilation, side, 1) + 1;
+      int64_t &count = shape[first + side];
+      if (iargOf(c, Further, 0) != 0) {
         count = (extent + stride - 1) / stride;
-        before[side] = std::max<int64_t>((count - 1) * stride + span - extent, 0) / 2;
+        before.push_back(std::max<int64_t>((count - 1) * stride + span - extent, 0) / 2);
       } else {
-        before[side] = c.iarg(Padding + side);
+        before.push_back(iargOf(c, Padding, side));
         count = (extent + 2 * before[side] - span) / stride + 1;
       }
     }
@@ -34,11 +40,11 @@ public:
   void visit(const Index &i,
              const std::function<void(const Index &, std::optional<double>)> &f) const {
     Index at = i;
-    forEachIndex({kernel[0], kernel[1]}, [&](const Index &k) {
+    forEachIndex(kernel, [&](const Index &k) {
       bool isInside = true;
-      for (int side : {0, 1}) {
-        int64_t axis = height + side;
-        at[axis] = i[axis] * c.iarg(Stride + side, 1) + k[side] * c.iarg(Dilation + side, 1) -
+      for (int64_t side = 0; side < std::ssize(kernel); ++side) {
+        int64_t axis = first + side;
+        at[axis] = i[axis] * iargOf(c, Stride, side, 1) + k[side] * iargOf(c, Dilation, side, 1) -
                    before[side];
         isInside &= at[axis] >= 0 && at[axis] < c[0].shape[axis];
       }
@@ -46,34 +52,35 @@ public:
     });
   }
 
-  /// The image's, with the number of windows for its height and width.
+  /// The image's, with the number of windows along each axis that they slide along.
   Shape shape;
   int64_t channel;
 
 private:
   const Call &c;
-  int64_t height;
-  std::array<int64_t, 2> kernel, before{};
+  int64_t first;
+  Shape kernel, before;
 };
 
 } // namespace
 
-static Nds conv2d(const Call &c) {
-  // Where the kernel's height and width, the input and the output are among the weights' axes.
-  auto [h, w, in, out] =
-      std::array<std::array<int, 4>, 3>{{{0, 1, 2, 3}, {2, 3, 1, 0}, {1, 2, 3, 0}}}[c.iarg(10)];
+static Nds convolve(const Call &c) {
+  // Where the kernel's first axis, the input and the output are among the weights' axes.
+  int64_t sides = c[0].rank() - 2;
+  auto [first, in, out] = std::array<std::array<int64_t, 3>, 3>{
+      {{0, sides, sides + 1}, {2, 1, 0}, {1, sides + 1, 0}}}[iargOf(c, Further, 2)];
   const Nd &weights = c[1];
-  Windows windows(c, c.iarg(9) != 0, {weights.shape[h], weights.shape[w]});
+  auto kernel = weights.shape.begin() + first;
+  Windows windows(c, iargOf(c, Further, 1) != 0, {kernel, kernel + sides});
   windows.shape[windows.channel] = weights.shape[out];
   return generate(windows.shape, [&](Index i) {
-    Index at(4);
+    Index at(weights.rank());
     at[out] = i[windows.channel];
     double result = c.has(2) ? c[2].data[at[out]] : 0;
     for (at[in] = 0; at[in] < weights.shape[in]; ++at[in]) {
       i[windows.channel] = at[in];
       windows.visit(i, [&](const Index &k, std::optional<double> value) {
-        at[h] = k[0];
-        at[w] = k[1];
+        std::ranges::copy(k, at.begin() + first);
         result += value.value_or(0) * weights[at];
       });
     }
@@ -81,10 +88,14 @@ static Nds conv2d(const Call &c) {
   });
 }
 
-static Row pooling(const std::string &op,
-                   const std::function<double(Doubles, const Call &)> &fold) {
+static Shape poolingKernel(const Call &c) {
+  return {c.arguments.iargs.begin(), c.arguments.iargs.begin() + c[0].rank() - 2};
+}
+
+static void addPooling(Table &table, const std::string &kind,
+                       const std::function<double(Doubles, const Call &)> &fold) {
   auto reference = [=](const Call &c) {
-    Windows windows(c, c.iarg(10) != 0, {c.iarg(Kernel), c.iarg(Kernel + 1)});
+    Windows windows(c, iargOf(c, Further, 2) != 0, poolingKernel(c));
     return generate(windows.shape, [&](const Index &i) {
       Doubles inside;
       windows.visit(i, [&](const Index &, std::optional<double> value) {
@@ -95,16 +106,23 @@ static Row pooling(const std::string &op,
     });
   };
   Input image = real({2, 2, m + 3, n + 3});
-  return {op,
-          Takes::Floats,
-          reference,
-          {{{real({m, 4, 5, n})}, {{2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1}}},
-           {{image}, {{2, 2, 2, 2}}},
-           {{image}, {{3, 2, 2, 1, 1, 1, 1, 2, 0, 0, 0}}},
-           {{image}, {{3, 3, 2, 4, 0, 0, 1, 1, 1, 1, 0}}}},
-          {{{{image}}, "needs kernel_h in iargs"},
-           {{{image}, {{2, 0}}}, "kernel_w is 0, expected 1 to 2147483647"},
-           {{{real({m, n})}, {{2, 2}}}, "x has shape [3, 5], expected rank 4"}}};
+  table.push_back({kind + "pool2d",
+                   Takes::Floats,
+                   reference,
+                   {{{real({m, 4, 5, n})}, {{2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1}}},
+                    {{image}, {{2, 2, 2, 2}}},
+                    {{image}, {{3, 2, 2, 1, 1, 1, 1, 2, 0, 0, 0}}},
+                    {{image}, {{3, 3, 2, 4, 0, 0, 1, 1, 1, 1, 0}}}},
+                   {{{{image}}, "needs kernel_h in iargs"},
+                    {{{image}, {{2, 0}}}, "kernel_w is 0, expected 1 to 2147483647"},
+                    {{{real({m, n})}, {{2, 2}}}, "x has shape [3, 5], expected rank 4"}}});
+  table.push_back({kind + "pool3dnew",
+                   Takes::Floats,
+                   reference,
+                   {{{real({m, 2, 3, 2, n})}, {{2, 2, 1, 2, 1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 1}}},
+                    {{real({1, 2, m + 1, 3, 4})}, {{2, 3, 2, 1, 2, 1, 0, 0, 0, 1, 1, 2, 1}}},
+                    {{real({1, 1, 3, 2, n + 1})}, {{2, 2, 2, 1, 1, 2, 1, 0, 1, 1, 1, 1, 0, 1}}}},
+                   {{{{image}, {{2, 2, 2}}}, "x has shape [2, 2, 6, 8], expected rank 5"}}});
 }
 
 void addConvolutionRows(Table &table) {
@@ -112,7 +130,7 @@ void addConvolutionRows(Table &table) {
   table.push_back(
       {"conv2d",
        Takes::Floats,
-       conv2d,
+       convolve,
        {{{real({m, 3, 4, 2}), real({2, 3, 2, n}), real({n})}, {{2, 3, 1, 1, 0, 0, 1, 1, 1, 1}}},
         {{image, w}},
         {{real({m, 4, n + 2, 1}), real({2, 2, 1, 3})}, {{2, 2, 1, 1, 1, 0, 1, 1, 0, 1}}},
@@ -128,12 +146,22 @@ void addConvolutionRows(Table &table) {
          "the window spans 7 along axis 2 but x [1, 2, 6, 8] has 6 there, padding included"},
         {{{image, w}, {{3, 2, 1, 1, 0, 0, 1, 1, 0, 0, 3}}},
          "weights_layout is 3, expected 0 to 2"}}});
+  Input volume = real({1, 2, m + 2, 3, 4}), cube = real({2, 2, 2, 2, 2});
   table.push_back(
-      pooling("maxpool2d", [](const Doubles &inside, const Call &) { return largest(inside); }));
-  table.push_back(pooling("avgpool2d", [](const Doubles &inside, const Call &c) {
-    return total(inside) /
-           (c.iarg(9) != 0 ? c.iarg(Kernel) * c.iarg(Kernel + 1) : std::ssize(inside));
-  }));
+      {"conv3dnew",
+       Takes::Floats,
+       convolve,
+       {{{real({m, 2, 2, 3, 2}), real({2, 1, 2, 2, n}), real({n})},
+         {{2, 1, 2, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1}}},
+        {{volume, cube}},
+        {{volume, cube}, {{2, 2, 2, 2, 1, 2, 1, 0, 1, 1, 2, 1, 0, 0, 1}}},
+        {{volume, cube}, {{0, 0, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 2}}}},
+       {{{{volume, cube}, {{2, 2, 2, 0}}}, "stride_d is 0, expected 1 to 2147483647"}}});
+  addPooling(table, "max", [](const Doubles &inside, const Call &) { return largest(inside); });
+  addPooling(table, "avg", [](const Doubles &inside, const Call &c) {
+    bool countsPadding = iargOf(c, Further, 1) != 0;
+    return total(inside) / (countsPadding ? elementCount(poolingKernel(c)) : std::ssize(inside));
+  });
 }
 
 } // namespace sdfuse::test
