@@ -7,6 +7,7 @@ sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Ops.cpp.inc -gen-op-defs)
 
 add_library(sdfuse_lowering STATIC
   ${GENERATED}
+  ChooseLayouts.cpp
   Decompose.cpp
   Differentiate.cpp
   Explain.cpp

@@ -68,6 +68,16 @@ def SimplifyPass : SD_FunctionPass<"sd-simplify"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 
+def ChooseLayoutsPass : SD_FunctionPass<"sd-choose-layouts"> {
+  let summary = "Store the images inside a function with their channels last";
+  let description = [{
+    An image is a tensor along which overlapping windows slide, or one that shares loops with such a
+    tensor. Its channels are the axis that it shares with a product's weights.
+
+        contract(load %x, %w) : [n, c, h, w]  ->  view(contract(load(view %x), %w) : [n, h, w, c])
+  }];
+}
+
 def WidenPass : SD_FunctionPass<"sd-widen"> {
   let summary = "Accumulate long sums in float64, and compute 16-bit floats in float32";
   let description = [{

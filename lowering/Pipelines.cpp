@@ -44,7 +44,7 @@ void addGradients(OpPassManager &manager, const PipelineOptions &) {
 
 void addPrimitives(OpPassManager &manager, const PipelineOptions &) {
   addToFunctions(manager, createDecomposePass(), createUnifyExtentsPass(), createFoldShapesPass(),
-                 createSimplifyPass(), createWidenPass());
+                 createSimplifyPass(), createChooseLayoutsPass(), createWidenPass());
 }
 
 void addFused(OpPassManager &manager, const PipelineOptions &options) {

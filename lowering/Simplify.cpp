@@ -157,12 +157,9 @@ Tensor sumInsideContraction(ReduceOp op, Tensor result) {
       return {};
   SmallVector<int64_t> order = otherAxes(product.getType().getRank(), op.getAxes());
   llvm::append_range(order, otherAxes(std::ssize(product.getLoopShape()), order));
-  auto renumber = [&](ArrayRef<int64_t> loops) {
-    return llvm::map_to_vector(
-        loops, [&](int64_t loop) -> int64_t { return llvm::find(order, loop) - order.begin(); });
-  };
-  return result.create<ContractOp>(result.type(), product.getLhs(), renumber(product.getLhsLoops()),
-                                   product.getRhs(), renumber(product.getRhsLoops()));
+  return result.create<ContractOp>(result.type(), product.getLhs(),
+                                   positionsIn(order, product.getLhsLoops()), product.getRhs(),
+                                   positionsIn(order, product.getRhsLoops()));
 }
 
 /// Register blocking pays by reusing operands. A dot product or an outer product reuses nothing,

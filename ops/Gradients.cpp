@@ -134,11 +134,8 @@ Tensor gradient(ContractOp op, const Site &site) {
   // Renumbers the loops so that the operand's own come first.
   Axes order(own);
   llvm::append_range(order, otherAxes(std::ssize(op.getLoopShape()), own));
-  auto renumber = [&](ArrayRef<int64_t> old) {
-    return Axes(llvm::map_range(
-        old, [&](int64_t loop) { return llvm::find(order, loop) - order.begin(); }));
-  };
-  Axes result = renumber(site.g.axes()), other = renumber(loops[1 - site.wanted]);
+  Axes result = positionsIn(order, site.g.axes());
+  Axes other = positionsIn(order, loops[1 - site.wanted]);
   return site.wanted == 0 ? contract(site.g, result, site.x[1], other, std::ssize(own))
                           : contract(site.x[0], other, site.g, result, std::ssize(own));
 }

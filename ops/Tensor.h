@@ -17,6 +17,12 @@ inline Axes axisRange(int64_t begin, int64_t end) {
   return llvm::to_vector<4>(llvm::seq(begin, end));
 }
 
+/// Where in `order` each of `axes` is. One that it lacks gives its size.
+inline Axes positionsIn(llvm::ArrayRef<int64_t> order, llvm::ArrayRef<int64_t> axes) {
+  return Axes(
+      llvm::map_range(axes, [&](int64_t axis) { return llvm::find(order, axis) - order.begin(); }));
+}
+
 /// A tensor value, and the builder with which ops on it are created. It may be null.
 class Tensor {
 public:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import sdfuse
 
@@ -182,3 +183,30 @@ def test_results_that_bypass_the_cache(columns, offset):
     assert outputs[1] == f(x, w)[1]
     assert not out[:offset].any()
     assert not out[offset + x.size :].any()
+
+
+def test_convolutions_with_many_channels(random):
+    """Channels that come first are moved last inside the function, gradients included."""
+    batch, side = int(random.integers(1, 4)), int(random.integers(7, 15))
+    c0, c1, c2 = (int(n) for n in random.choice([3, 16, 21, 40], 3))
+    stride = int(random.integers(1, 3))
+    arrays = [
+        draw(random, *shape) / np.sqrt(np.prod(shape[1:]), dtype=np.float32)
+        for shape in [(batch, c0, side, side + 2), (c1, c0, 3, 3), (c2, 2 * c1, 3, 2), (c1,)]
+    ]
+
+    def build(g, x, w1, w2, b):
+        h = g.cnn.conv2d(x, w1, b, 3, 3, stride, stride, 1, 1, weights_layout=1)
+        h = g.concat([g.cnn.avg_pooling2d(h, 3, 3, 1, 1, 1, 1, count_padding=True), h * h], 1)
+        y = g.cnn.conv2d(h, w2, None, 3, 2, weights_layout=1)
+        return [y, g.sum(h, [0, 2]), *g.grad(y * y, [x, w1, w2, b])]
+
+    def reference(*arrays):
+        x, w1, w2, b = leaves = [torch.tensor(a, requires_grad=True) for a in arrays]
+        h = torch.conv2d(x, w1, b, stride, 1)
+        h = torch.cat([torch.nn.functional.avg_pool2d(h, 3, 1, 1), h * h], 1)
+        y = torch.conv2d(h, w2)
+        results = [y, h.sum([0, 2]), *torch.autograd.grad((y * y).sum(), leaves)]
+        return [result.detach().numpy() for result in results]
+
+    check(random, build, reference, *arrays)
