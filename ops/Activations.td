@@ -55,4 +55,25 @@ def SD_GeluErfOp : SD_UnaryOp<"gelu_erf", "nn.geluErf", "x * (1 + erf(x / sqrt(2
 def SD_GeluTanhOp : SD_UnaryOp<"gelu_tanh", "nn.geluTanh",
                                "x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2">;
 
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+def : SD_Form<SD_LeakyReluOp, "Scalar", 35, [SD_Field<"Double", "alpha">]>;
+def : SD_Form<SD_ReluOp, "Scalar", 39>;
+def : SD_Form<SD_Relu6Op, "Scalar", 40>;
+def : SD_Form<SD_StepOp, "Scalar", 41>;
+def : SD_Custom<SD_EluOp, [SD_Field<"Double", "alpha">]>;
+def : SD_CustomIf<SD_PreluOp, [{ !call.hasNegative("shared_axes") }]>;
+def : SD_StrictForm<SD_SigmoidOp, 26>;
+def : SD_StrictForm<SD_SoftplusOp, 28>;
+def : SD_StrictForm<SD_HardTanhOp, 33>;
+def : SD_StrictForm<SD_SoftsignOp, 34>;
+def : SD_StrictForm<SD_HardSigmoidOp, 36>;
+def : SD_StrictForm<SD_SeluOp, 42>;
+def : SD_StrictForm<SD_SwishOp, 43>;
+def : SD_StrictForm<SD_LogSigmoidOp, 49>;
+def : SD_StrictForm<SD_GeluOp, 53>;
+def : SD_StrictForm<SD_PreciseGeluOp, 55>;
+
 #endif // SDFUSE_OPS_ACTIVATIONS_TD

@@ -38,11 +38,22 @@ Results MinimumOp::decompose(Tracer &t) { return binary(t, Numbers, formulaOf(Fn
 Results PowOp::decompose(Tracer &t) { return binary(t, Floats, formulaOf(Fn::pow)); }
 Results FloorDivOp::decompose(Tracer &t) { return binary(t, Numbers, flooredQuotient); }
 Results FloorModOp::decompose(Tracer &t) { return binary(t, Numbers, flooredRemainder); }
-Results ModOp::decompose(Tracer &t) { return binary(t, Numbers, flooredRemainder); }
 Results Atan2Op::decompose(Tracer &t) { return binary(t, Floats, formulaOf(Fn::atan2)); }
 
 Results SquaredSubtractOp::decompose(Tracer &t) {
   return binary(t, Numbers, [](Tensor x, Tensor y) { return square(x - y); });
+}
+
+Results ModOp::decompose(Tracer &t) {
+  return binary(t, Numbers, [](Tensor x, Tensor y) {
+    return x.isFloat() ? flooredRemainder(x, y) : map(Fn::rem, {x, y});
+  });
+}
+
+Results AssignOp::decompose(Tracer &t) {
+  return binary(t, Anything, [](Tensor x, Tensor y) {
+    return broadcastTo(y, broadcastShapes(x.shape(), y.shape()).value_or(y.shape()));
+  });
 }
 
 Results AddScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::add)); }

@@ -29,10 +29,17 @@ def SD_FloorModOp : SD_BinaryOp<"floormod", "math.floorMod", "x - floor(x / y) *
   let description = "The remainder has the sign of `y`. An integer modulo 0 is 0.";
 }
 def SD_ModOp : SD_BinaryOp<"mod", "math.mod", "x - floor(x / y) * y", "Mod", "Mod"> {
-  let description = "The same as `floormod`.";
+  let description = [{
+    For floats this is `floormod`. The quotient of integers is truncated, as in ND4J, so their
+    remainder has the sign of `x`.
+  }];
 }
 def SD_Atan2Op : SD_BinaryOp<"tf_atan2", "math.atan2", "atan2(x, y)", "Atan2"> {
   let description = "The angle of the point whose ordinate is `x` and whose abscissa is `y`.";
+}
+
+def SD_AssignOp : SD_BinaryOp<"assign", "", "y", "Assign"> {
+  let description = "`y` is broadcast together with `x`, which stays as it is.";
 }
 
 def SD_AddScalarOp : SD_ScalarOp<"add_scalar", "", "x + value">;
@@ -68,5 +75,29 @@ def SD_CastOp : SD_NamedOp<"cast", "castTo"> {
   let ignoresSurplus = "I";
   let hasFolder = 1;
 }
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+foreach op = [SD_AddOp, SD_SubtractOp, SD_MultiplyOp, SD_DivideOp, SD_ReverseSubtractOp,
+              SD_ReverseDivideOp, SD_MaximumOp, SD_MinimumOp, SD_PowOp, SD_SquaredSubtractOp,
+              SD_FloorModOp, SD_ModOp, SD_Atan2Op, SD_AssignOp, SD_CastOp] in
+  def : SD_Custom<op>;
+// ND4J truncates a quotient of integers.
+def : SD_CustomIf<SD_FloorDivOp, [{ call.isFloat("x") }]>;
+def : SD_CustomIf<SD_ClipByValueOp, [{ call.isConstant("low") && call.isConstant("high") }],
+                  [SD_Field<"Double", "clipValueMin", "low">,
+                   SD_Field<"Double", "clipValueMax", "high">]>;
+
+def : SD_ScalarForm<SD_AddScalarOp, 0>;
+def : SD_ScalarForm<SD_SubScalarOp, 1>;
+def : SD_ScalarForm<SD_MulScalarOp, 2>;
+def : SD_ScalarForm<SD_DivScalarOp, 3>;
+def : SD_ScalarForm<SD_RdivScalarOp, 4>;
+def : SD_ScalarForm<SD_RsubScalarOp, 5>;
+def : SD_ScalarForm<SD_MaxScalarOp, 6>;
+def : SD_ScalarForm<SD_MinScalarOp, 13>;
+def : SD_ScalarForm<SD_PowScalarOp, 31, "Scalar", [SD_Field<"Double", "pow", "value">]>;
 
 #endif // SDFUSE_OPS_ARITHMETIC_TD

@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_ATTENTION_TD
 #define SDFUSE_OPS_ATTENTION_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 class SD_AttentionOp<string name, string method, dag projections = (ins)>
     : SD_NamedOp<name, "nn." # method> {
@@ -35,5 +35,13 @@ def SD_MultiHeadDotProductAttentionOp
     The result is `[batch, outputs, query time]`.
   }];
 }
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+foreach op = [SD_DotProductAttentionOp, SD_MultiHeadDotProductAttentionOp] in
+  def : SD_CustomIf<op, [{ !call.has("mask") || call.sameDType("mask", "queries") }],
+                    [SD_Field<"Bool", "scaled">, SD_Field<"Bool", "withWeights", "with_weights">]>;
 
 #endif // SDFUSE_OPS_ATTENTION_TD

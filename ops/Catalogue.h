@@ -77,4 +77,10 @@ mlir::Operation *createFromGenericForm(mlir::ImplicitLocOpBuilder &builder, cons
                                        const GenericArguments &arguments,
                                        KnownValues *known = nullptr);
 
+/// As `createFromGenericForm`, for a scratch block: the op has no results and is not checked, so
+/// the inputs may be unranked.
+mlir::Operation *bindGenericForm(mlir::ImplicitLocOpBuilder &builder, const OpInfo &info,
+                                 llvm::ArrayRef<mlir::Value> inputs,
+                                 const GenericArguments &arguments);
+
 } // namespace sdfuse::sd

@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_CONVOLUTION_TD
 #define SDFUSE_OPS_CONVOLUTION_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 // `kernel` is the default of the kernel's extents.
 class SD_WindowOp<string name, string method, dag operands, string kernel, dag further>
@@ -83,5 +83,24 @@ class SD_Pooling3dOp<string name, string method, string flatOp>
 
 def SD_MaxPool3dOp : SD_Pooling3dOp<"maxpool3dnew", "maxPooling3d", "maxpool2d">;
 def SD_AvgPool3dOp : SD_Pooling3dOp<"avgpool3dnew", "avgPooling3d", "avgpool2d">;
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+// `kH` for `kernel_h`, and so on.
+class SD_WindowFields<list<string> axes> {
+  list<SD_Field> fields = !listflatten(!foreach(axis, axes, !foreach(
+      group, ["kernel", "stride", "padding", "dilation"],
+      SD_Field<"Long", !substr(group, 0, 1) # !toupper(axis), group # "_" # axis>)))
+      # [SD_Choice<"paddingMode", "same", ["VALID", "SAME"]>];
+}
+
+def : SD_Custom<SD_Conv2dOp, SD_WindowFields<["h", "w"]>.fields
+                             # [SD_Choice<"dataFormat", "nhwc", ["NCHW", "NHWC"]>]>;
+def : SD_Custom<SD_Conv3dOp, SD_WindowFields<["d", "h", "w"]>.fields
+                             # [SD_Choice<"dataFormat", "ndhwc", ["NCDHW", "NDHWC"]>]>;
+foreach op = [SD_MaxPool2dOp, SD_AvgPool2dOp, SD_MaxPool3dOp, SD_AvgPool3dOp] in
+  def : SD_Custom<op>;
 
 #endif // SDFUSE_OPS_CONVOLUTION_TD

@@ -42,6 +42,13 @@ public:
     return op;
   }
 
+  Operation *bind(ArrayRef<Value> inputs) {
+    if (failed(readOperands(inputs)) || failed(readArguments()))
+      return nullptr;
+    return builder.create(OperationState(builder.getLoc(), ("sd." + info.name).str(), operands,
+                                         TypeRange(), attributes));
+  }
+
 private:
   InFlightDiagnostic error() { return builder.emitError("'sd." + info.name + "' op "); }
 
@@ -208,6 +215,11 @@ Operation *createFromGenericForm(ImplicitLocOpBuilder &builder, const OpInfo &in
                                  ArrayRef<Value> inputs, const GenericArguments &arguments,
                                  KnownValues *known) {
   return GenericFormReader(builder, info, arguments).read(inputs, known);
+}
+
+Operation *bindGenericForm(ImplicitLocOpBuilder &builder, const OpInfo &info,
+                           ArrayRef<Value> inputs, const GenericArguments &arguments) {
+  return GenericFormReader(builder, info, arguments).bind(inputs);
 }
 
 } // namespace sdfuse::sd

@@ -210,6 +210,58 @@ Results ScatterAddOp::decompose(Tracer &t) {
   return {x + spread(assumeShape(updates, rows.shape), rows.position, x.shape(), rows.index)};
 }
 
+/// Whether each of `rows`, which are below `extent`, is the last with its value. Only sums can be
+/// scattered, so the positions compete digit by digit, each digit as a weight so large that no
+/// number of smaller ones adds up to it.
+static Tensor isLastOfItsValue(Tensor rows, Extent extent) {
+  constexpr int digitBits = 5, digits = 1 << digitBits, mostBits = 40;
+  // e^(ratio - 1) exceeds 2^mostBits, and e^(ratio * digits / 2) is far from overflowing.
+  constexpr double ratio = 30;
+  AffineExpr row = rows.builder().getAffineDimExpr(1);
+  Tensor positions = positionsAlong(rows, 0), isLast = asBool(rows.filled(1));
+  int bits = rows.size().isStatic() ? std::bit_width<uint64_t>(rows.size().size()) : mostBits;
+  for (int shift = (bits - 1) / digitBits * digitBits; shift >= 0; shift -= digitBits) {
+    Tensor digit = map(Fn::shift_right, {positions, shift}) & (digits - 1);
+    Tensor weight = exp(ratio * convert(digit - digits / 2, rows.builder().getF64Type()));
+    Tensor totals = spread(select(isLast, weight, 0), row, extent, rows);
+    isLast = isLast & (load(totals, row, rows.shape(), rows) < weight * std::exp(ratio - 1));
+  }
+  return isLast;
+}
+
+Results ScatterNdUpdateOp::decompose(Tracer &t) {
+  auto [x, indices, updates] = t.operands<3>();
+  Checks checks = t.expect();
+  checks.isNumeric(x).sameDType(updates, x).isInteger(indices).rankAtLeast(indices, 1);
+  if (!checks || !checks.isStatic(indices.extent(-1), "the last extent of indices"))
+    return {};
+  int64_t depth = indices.extent(-1).size();
+  if (!checks.within("the last extent of indices", depth, 1, x.rank()))
+    return {};
+  Shape batch = dropAxes(indices.shape(), indices.rank() - 1);
+  Shape slice = dropAxes(x.shape(), axisRange(0, depth));
+  Shape expected = batch;
+  expected.append(slice);
+  if (!checks.shape(updates, expected))
+    return {};
+
+  Extent count = product(batch), width = product(slice),
+         numRows = countAlong(x, axisRange(0, depth));
+  Tensor list = reshape(convert(indices, x.builder().getI64Type()), {count, depth}), rows;
+  for (int64_t axis : axisRange(0, depth)) {
+    Tensor along = removeAxes(sliceAlong(list, 1, axis, 1), 1);
+    t.require(isWithin(along, x.extent(axis)), "an index is out of range for axis " + Twine(axis));
+    rows = rows ? rows * along.scalarOf(x.extent(axis)) + along : along;
+  }
+  auto dim = [&](unsigned position) { return x.builder().getAffineDimExpr(position); };
+  Tensor isLast = isLastOfItsValue(rows, numRows);
+  Tensor winners =
+      select(insertAxis(isLast, 1), reshape(assumeShape(updates, expected), {count, width}), 0);
+  Tensor replaced = spread(winners, {dim(2), dim(1)}, {numRows, width}, insertAxis(rows, 1));
+  Tensor isHit = spread(rows.filled(1), dim(1), numRows, rows) > 0;
+  return {reshape(select(insertAxis(isHit, 1), replaced, reshape(x, {numRows, width})), x.shape())};
+}
+
 Results OneHotOp::decompose(Tracer &t) {
   auto [indices] = t.storedOperands<1>();
   int64_t axis = getAxis();

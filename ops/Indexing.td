@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_INDEXING_TD
 #define SDFUSE_OPS_INDEXING_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 def SD_SliceOp : SD_NamedOp<"slice", "slice"> {
   let summary = "the block of `x` that starts at `begin` and has shape `size`";
@@ -59,6 +59,18 @@ def SD_ScatterAddOp : SD_NamedOp<"scatter_add", "scatterAdd"> {
   let ignoresSurplus = "B";
 }
 
+def SD_ScatterNdUpdateOp : SD_NamedOp<"scatter_nd_update", "scatterNdUpdate"> {
+  let summary = "`x`, with the slices that `indices` names replaced by those of `updates`";
+  let description = [{
+    The last axis of `indices` holds positions along the first axes of `x`. `updates` has the other
+    axes of `indices` and then the other axes of `x`. Of several updates to one slice, the last
+    wins. An index that is negative or too large fails the call.
+  }];
+  let tensorflow = "ScatterNdUpdate";
+  let arguments = (ins SD_Tensor:$x, SD_Indices:$indices, SD_Tensor:$updates);
+  let ignoresSurplus = "B";
+}
+
 def SD_OneHotOp : SD_NamedOp<"onehot", "oneHot"> {
   let summary = "a new axis of extent `depth`, which holds `on` at the index and `off` elsewhere";
   let description = "As in ND4J and TensorFlow, an index out of range gives `off` throughout.";
@@ -82,5 +94,14 @@ def SD_PadOp : SD_NamedOp<"pad", "nn.pad"> {
   // Java may pass the value in both ways at once.
   let ignoresSurplus = "T";
 }
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+foreach op = [SD_SliceOp, SD_StridedSliceOp, SD_ScatterAddOp, SD_ScatterNdUpdateOp, SD_OneHotOp] in
+  def : SD_Custom<op>;
+def : SD_CustomIf<SD_GatherOp, [{ !call.has("axis_input") }]>;
+def : SD_CustomIf<SD_PadOp, [{ call.rank("paddings") == 2 && call.isConstant("value") }]>;
 
 #endif // SDFUSE_OPS_INDEXING_TD

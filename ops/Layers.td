@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_LAYERS_TD
 #define SDFUSE_OPS_LAYERS_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 def SD_MatmulOp : SD_NamedOp<"matmul", "mmul"> {
   let summary = "`alpha * (a @ b)`";
@@ -28,6 +28,8 @@ def SD_TensorDotOp : SD_NamedOp<"tensordot", "tensorMmul"> {
   }];
   let aliases = ["tensormmul"];
   let arguments = (ins SD_Tensor:$a, SD_Tensor:$b, SD_Ints:$axes);
+  // Java passes three flags for transposes, which libnd4j does not read.
+  let ignoresSurplus = "B";
 }
 
 def SD_XwPlusBOp : SD_NamedOp<"xw_plus_b", "nn.linear"> {
@@ -62,5 +64,14 @@ def SD_BiasAddOp : SD_NamedOp<"biasadd", "nn.biasAdd"> {
 }
 
 def SD_BiasAddBpOp : SD_BackwardOp<"biasadd_bp", SD_BiasAddOp>;
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+def : SD_CustomIf<SD_MatmulOp, [{ call.sameShape("a", "b", /*except=*/2) }]>;
+def : SD_CustomIf<SD_XwPlusBOp, [{ !call.integer("transposed") }]>;
+def : SD_CustomIf<SD_ReluLayerOp, [{ call.has("b") && call.number("cutoff") == 0 }]>;
+def : SD_Custom<SD_BiasAddOp, [SD_Field<"Bool", "nchw">]>;
 
 #endif // SDFUSE_OPS_LAYERS_TD

@@ -36,13 +36,22 @@ Results AndOp::decompose(Tracer &t) { return connect(t, Fn::bit_and); }
 Results OrOp::decompose(Tracer &t) { return connect(t, Fn::bit_or); }
 Results XorOp::decompose(Tracer &t) { return connect(t, Fn::bit_xor); }
 
-Results SelectOp::decompose(Tracer &t) {
+Results NotOp::decompose(Tracer &t) {
+  return unary(t, Anything, [](Tensor x) { return equal(x, 0); });
+}
+
+static Results choose(Tracer &t, bool choosesRows) {
   auto [condition, x, y] = t.storedOperands<3>();
+  while (choosesRows && condition.rank() < x.rank())
+    static_cast<Tensor &>(condition) = insertAxis(condition, condition.rank());
   Checks checks = t.expect();
   checks.isBool(condition).sameDType(y, x).broadcastable(x, y);
   if (!checks.broadcastable(condition, x).broadcastable(condition, y))
     return {};
   return {select(condition, x, y)};
 }
+
+Results SelectOp::decompose(Tracer &t) { return choose(t, false); }
+Results WhereOp::decompose(Tracer &t) { return choose(t, getCondition().getType().getRank() == 1); }
 
 } // namespace sdfuse::sd

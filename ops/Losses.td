@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_LOSSES_TD
 #define SDFUSE_OPS_LOSSES_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 class SD_WeightedLossOp<string name, string method, dag further = (ins)>
     : SD_NamedOp<name, "loss." # method> {
@@ -137,5 +137,20 @@ def SD_L2LossOp : SD_NamedOp<"l2_loss", "loss.l2Loss"> {
   let tensorflow = "L2Loss";
   let arguments = (ins SD_Tensor:$x);
 }
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+foreach op = [SD_HingeLossOp, SD_AbsoluteDifferenceLossOp, SD_MeanSqErrLossOp,
+              SD_MeanPairwiseSqErrLossOp, SD_SparseSoftmaxCrossEntropyOp, SD_L2LossOp] in
+  def : SD_Custom<op>;
+def : SD_Custom<SD_LogPoissonLossOp, [SD_Field<"Bool", "full">]>;
+def : SD_Custom<SD_CosineDistanceLossOp, [SD_Field<"Int", "dimension", "axis">]>;
+def : SD_Custom<SD_HuberLossOp, [SD_Field<"Double", "delta">]>;
+def : SD_Custom<SD_LogLossOp, [SD_Field<"Double", "epsilon">]>;
+foreach op = [SD_SigmoidCrossEntropyLossOp, SD_SoftmaxCrossEntropyLossOp] in
+  def : SD_Custom<op, [SD_Field<"Double", "labelSmoothing", "smoothing">]>;
+def : SD_Custom<SD_SoftmaxCrossEntropyWithLogitsOp, [SD_Field<"Long", "classesDim", "axis">]>;
 
 #endif // SDFUSE_OPS_LOSSES_TD

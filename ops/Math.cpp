@@ -12,6 +12,12 @@ using enum Takes;
 Results IdentityOp::decompose(Tracer &t) { return {t.storedOperands<1>()[0]}; }
 Results StopGradientOp::decompose(Tracer &t) { return {stopGradient(t.storedOperands<1>()[0])}; }
 
+Results IdentityNOp::decompose(Tracer &t) {
+  SmallVector<Input> inputs = t.allStoredOperands();
+  t.expect().that(!inputs.empty(), "needs a tensor");
+  return {inputs.begin(), inputs.end()};
+}
+
 Results NegOp::decompose(Tracer &t) { return unary(t, Numbers, formulaOf(Fn::neg)); }
 Results AbsOp::decompose(Tracer &t) { return unary(t, Numbers, formulaOf(Fn::abs)); }
 Results SquareOp::decompose(Tracer &t) { return unary(t, Numbers, square); }

@@ -6,6 +6,12 @@
 include "ops/Elementwise.td"
 
 def SD_IdentityOp : SD_UnaryOp<"identity", "identity", "x", "Identity", "Identity">;
+def SD_IdentityNOp : SD_NamedOp<"identity_n"> {
+  let summary = "each of its inputs, as it is";
+  let tensorflow = "IdentityN";
+  let arguments = (ins Variadic<SD_Tensor>:$inputs);
+  let results = (outs Variadic<SD_Tensor>:$outputs);
+}
 def SD_StopGradientOp : SD_UnaryOp<"stop_gradient", "stopGradient", "x", "StopGradient"> {
   let description = "No gradient passes through it.";
 }
@@ -41,5 +47,34 @@ def SD_SinOp : SD_UnaryOp<"sin", "math.sin", "sin(x)", "Sin", "Sin">;
 def SD_CosOp : SD_UnaryOp<"cos", "math.cos", "cos(x)", "Cos", "Cos">;
 def SD_TanhOp : SD_UnaryOp<"tanh", "math.tanh", "tanh(x)", "Tanh", "Tanh">;
 def SD_ErfOp : SD_UnaryOp<"erf", "math.erf", "erf(x)", "Erf", "Erf">;
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+foreach op = [SD_IdentityOp, SD_IdentityNOp, SD_StopGradientOp] in
+  def : SD_Custom<op>;
+
+def : SD_Form<SD_AbsOp, "TransformSame", 0>;
+def : SD_Form<SD_SignOp, "TransformSame", 1>;
+def : SD_Form<SD_NegOp, "TransformSame", 3>;
+def : SD_Form<SD_RoundOp, "TransformSame", 4>;
+def : SD_Form<SD_CubeOp, "TransformSame", 6>;
+def : SD_Form<SD_ReciprocalOp, "TransformSame", 11>;
+def : SD_Form<SD_SquareOp, "TransformSame", 12>;
+def : SD_Form<SD_CeilOp, "TransformSame", 17>;
+def : SD_Form<SD_FloorOp, "TransformSame", 18>;
+def : SD_Form<SD_SqrtOp, "TransformFloat", 1>;
+def : SD_Form<SD_RsqrtOp, "TransformFloat", 3>;
+def : SD_StrictForm<SD_CosOp, 22>;
+def : SD_StrictForm<SD_ExpOp, 23>;
+def : SD_StrictForm<SD_LogOp, 24>;
+def : SD_StrictForm<SD_SinOp, 27>;
+def : SD_StrictForm<SD_TanhOp, 29>;
+def : SD_StrictForm<SD_Log1pOp, 44>;
+def : SD_StrictForm<SD_ErfOp, 45>;
+let isWritten = [{ call.isFloat("x") }] in
+  def : SD_StrictForm<SD_RintOp, 48>;
+def : SD_StrictForm<SD_Expm1Op, 51>;
 
 #endif // SDFUSE_OPS_MATH_TD

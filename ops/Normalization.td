@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_NORMALIZATION_TD
 #define SDFUSE_OPS_NORMALIZATION_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 class SD_SoftmaxLikeOp<string name, string method, string foreignName> : SD_NamedOp<name, method> {
   let description = "The maximum is subtracted first, so large inputs do not overflow.";
@@ -70,5 +70,21 @@ def SD_BatchNormOp : SD_NamedOp<"batchnorm", "nn.batchNorm"> {
                        SD_Flag<"I", "1">:$has_beta, SD_Real<"1e-5">:$epsilon, SD_Ints:$axes);
   let parameters = ["x", "mean", "variance", "gamma", "beta", "epsilon", "axes"];
 }
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+def : SD_Custom<SD_SoftmaxOp, [SD_Field<"Int", "dimension", "axis">]>;
+def : SD_Custom<SD_LogSoftmaxOp>;
+def : SD_CustomIf<SD_StandardizeOp, [{ !call.has("axes_input") }]>;
+def : SD_Custom<SD_LayerNormOp, [SD_IsAbsent<"noBias", "bias">]>;
+
+def : SD_CustomIf<SD_BatchNormOp,
+                  [{ call.has("beta") && call.rank("gamma") == call.rank("beta") &&
+                     call.integer("has_gamma") && call.integer("has_beta") }],
+                  [SD_Field<"Bool", "applyGamma", "has_gamma">,
+                   SD_Field<"Bool", "applyBeta", "has_beta">, SD_Field<"Double", "epsilon">,
+                   SD_Field<"Ints", "jaxis", "axes">]>;
 
 #endif // SDFUSE_OPS_NORMALIZATION_TD

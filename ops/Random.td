@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_RANDOM_TD
 #define SDFUSE_OPS_RANDOM_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 class SD_DropoutLikeOp<string name, string method> : SD_NamedOp<name, "nn." # method> {
   let description = [{
@@ -23,6 +23,16 @@ def SD_DropoutOp : SD_DropoutLikeOp<"dropout", "dropout"> {
 def SD_DropoutInvertedOp : SD_DropoutLikeOp<"dropout_inverted", "dropoutInverted"> {
   let summary = "`dropout`, with the kept elements divided by the probability";
   let onnx = "Dropout";
+}
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+// ND4J reads no iArgs of a legacy op, so the seed can stay there.
+let isWritten = [{ !call.has("step") }], fields = [SD_Field<"Double", "p", "keep_probability">] in {
+  def : SD_Form<SD_DropoutOp, "Random", 1>;
+  def : SD_Form<SD_DropoutInvertedOp, "Random", 2>;
 }
 
 #endif // SDFUSE_OPS_RANDOM_TD

@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_REDUCTIONS_TD
 #define SDFUSE_OPS_REDUCTIONS_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 // With no axes, all are reduced. A second input overrides them, and reduces nothing if it is empty.
 defvar SD_ReducedOperands = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes);
@@ -86,6 +86,44 @@ def SD_CumSumOp : SD_NamedOp<"cumsum", "cumsum"> {
   let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Flag<"I">:$exclusive,
                        SD_Flag<"I">:$reverse, SD_Ints:$axes);
   let parameters = ["x", "exclusive", "reverse", "axes"];
+}
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+// The first field is `keepDims`, and any others follow the further flags.
+class SD_ReductionForm<SD_NamedOp op, string type, int number, list<SD_Field> further = []>
+    : SD_Form<op, type, number, [SD_Field<"Bool", "keepDims", "keep_dims">] # further> {
+  let isWritten = [{ !call.hasExtent("axes_input", 0) }];
+}
+
+def : SD_ReductionForm<SD_ReduceSumOp, "ReduceSame", 0>;
+def : SD_ReductionForm<SD_ReduceMaxOp, "ReduceSame", 1>;
+def : SD_ReductionForm<SD_ReduceMinOp, "ReduceSame", 2>;
+def : SD_ReductionForm<SD_ReduceProdOp, "ReduceSame", 3>;
+def : SD_ReductionForm<SD_ReduceMeanOp, "ReduceFloat", 0>;
+def : SD_ReductionForm<SD_ReduceNorm1Op, "ReduceFloat", 2>;
+def : SD_ReductionForm<SD_ReduceNorm2Op, "ReduceFloat", 3>;
+def : SD_ReductionForm<SD_ReduceNormMaxOp, "ReduceFloat", 4>;
+def : SD_ReductionForm<SD_ReduceSqNormOp, "ReduceFloat", 7>;
+def : SD_ReductionForm<SD_AnyOp, "ReduceBool", 0>;
+def : SD_ReductionForm<SD_AllOp, "ReduceBool", 1>;
+def : SD_ReductionForm<SD_DotOp, "Reduce3", 3>;
+
+defvar SD_BiasCorrected = SD_Field<"Bool", "biasCorrected", "bias_corrected">;
+let isWritten = [{ !call.has("axes_input") }] in {
+  def : SD_ReductionForm<SD_VarOp, "SummaryStats", 0, [SD_BiasCorrected]>;
+  def : SD_ReductionForm<SD_StdOp, "SummaryStats", 1, [SD_BiasCorrected]>;
+  foreach op = [SD_ArgMaxOp, SD_ArgMinOp, SD_ReduceLogSumExpOp] in
+    def : SD_Custom<op, [SD_Field<"Bool", "keepDims", "keep_dims">]>;
+  def : SD_Custom<SD_CumSumOp>;
+}
+
+// Before 1.0.0-M1.
+let isWritten = "false" in {
+  let name = "imax" in def : SD_ReductionForm<SD_ArgMaxOp, "IndexReduce", 0>;
+  let name = "imin" in def : SD_ReductionForm<SD_ArgMinOp, "IndexReduce", 1>;
 }
 
 #endif // SDFUSE_OPS_REDUCTIONS_TD

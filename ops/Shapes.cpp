@@ -214,4 +214,56 @@ Results OnesLikeOp::decompose(Tracer &t) {
                     [](Tensor x, Tensor zero) { return broadcastTo(zero.scalar(1), x.shape()); });
 }
 
+Results SizeAtOp::decompose(Tracer &t) {
+  auto [x] = t.storedOperands<1>();
+  int64_t axis = getAxis();
+  if (!t.expect().axis(x, axis))
+    return {};
+  return {convert(x.scalar(0), x.builder().getI64Type()).scalarOf(x.extent(axis))};
+}
+
+/// The number of elements of a range of integers, whose bounds may be symbolic.
+static Extent countWhole(Tracer &t, Checks &checks, const Input &start, const Input &limit,
+                         int64_t step) {
+  Shape first, stop;
+  if (!checks.known(start, first).known(limit, stop))
+    return 0;
+  Extent distance = step > 0 ? stop.front() - first.front() : first.front() - stop.front();
+  if (distance.sizeOr(0) < 0)
+    return 0;
+  t.assumeNonNegative(distance);
+  return distance.ceilDiv(std::abs(step));
+}
+
+static Extent countReal(Checks &checks, const Input &start, const Input &limit, double step) {
+  SmallVector<double> first, stop;
+  if (!checks.known(start, first).known(limit, stop))
+    return 0;
+  double count = std::ceil((stop.front() - first.front()) / step);
+  if (!checks.that(count <= static_cast<double>(largestExtent), "the range does not end"))
+    return 0;
+  return static_cast<int64_t>(std::max(count, 0.0));
+}
+
+Results RangeOp::decompose(Tracer &t) {
+  auto [start, limit, step] = t.storedOperands<3>();
+  Type dtype = isa<NoneType>(getDtype()) ? start.dtype() : getDtype();
+  SmallVector<double> steps;
+  Checks checks = t.expect();
+  checks.isSupported(dtype).isScalar(start).isScalar(limit).isScalar(step).known(step, steps);
+  if (!checks || !checks.that(steps.front() != 0, "step_size is 0"))
+    return {};
+  double size = steps.front();
+  bool isWhole = !start.isFloat() && !limit.isFloat() && size == std::trunc(size) &&
+                 std::abs(size) <= static_cast<double>(largestExtent);
+  Extent count = isWhole ? countWhole(t, checks, start, limit, static_cast<int64_t>(size))
+                         : countReal(checks, start, limit, size);
+  if (!checks)
+    return {};
+  Tensor positions = positionsAlong(broadcastTo(start.scalar(0), count), 0);
+  if (!isWhole)
+    positions = convert(positions, start.builder().getF64Type());
+  return {convert(scalarLike(start, positions) + positions * size, dtype)};
+}
+
 } // namespace sdfuse::sd

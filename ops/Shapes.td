@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_SHAPES_TD
 #define SDFUSE_OPS_SHAPES_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 def SD_ReshapeOp : SD_NamedOp<"reshape", "reshape"> {
   let summary = "the same elements under another shape";
@@ -114,5 +114,56 @@ def SD_ZerosLikeOp
   let aliases = ["zeros_as", "zeros_like"];
 }
 def SD_OnesLikeOp : SD_ShapeQueryOp<"ones_as", "onesLike", "ones, typed like `x`", "0", "OnesLike">;
+
+def SD_SizeAtOp : SD_NamedOp<"size_at", "sizeAt"> {
+  let summary = "the extent of `x` along `axis`, as an int64";
+  let arguments = (ins SD_Tensor:$x, SD_Int<>:$axis);
+}
+
+def SD_RangeOp : SD_NamedOp<"range", "range"> {
+  let summary = "`start`, `start + step_size` and so on, up to but not including `limit`";
+  let description = [{
+    The three decide a shape, so they must follow from constants and extents. The result has the
+    dtype of `start` unless a dArg names another.
+  }];
+  let tensorflow = "Range";
+  let onnx = "Range";
+  let arguments = (ins SD_Scalar<>:$start, SD_Scalar<>:$limit, SD_Scalar<"1">:$step_size,
+                       SD_DType<"D", "0">:$dtype);
+  let parameters = ["start", "limit", "step_size"];
+}
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+def : SD_Custom<SD_ReshapeOp> {
+  let adjust = [{
+    if (lists.iargs.empty() || lists.iargs.front() >= -1)
+      lists.iargs.insert(lists.iargs.begin(), -'c');
+  }];
+}
+
+// ND4J differentiates a `permute` by its order, and a `transpose` as if it had none.
+foreach op = [SD_PermuteOp, SD_TransposeOp] in {
+  let name = "permute" in
+    def : SD_CustomIf<op, [{
+      call.has("order_input") || (!call.list("order").empty() && !call.hasNegative("order"))
+    }]>;
+  let name = "transpose" in
+    def : SD_CustomIf<op, [{ !call.has("order_input") && call.list("order").empty() }]>;
+}
+
+def : SD_CustomIf<SD_ExpandDimsOp, [{ !call.has("axis_input") }]>;
+def : SD_CustomIf<SD_SqueezeOp, [{ !call.has("axes_input") }]>;
+def : SD_CustomIf<SD_ConcatOp, [{ !call.integer("axis_is_input") }],
+                  [SD_Field<"Int", "concatDimension", "axis">]>;
+def : SD_Custom<SD_SplitOp, [SD_Field<"Int", "numSplit", "count">,
+                             SD_Field<"Int", "splitDim", "axis">]>;
+def : SD_Custom<SD_RankOp> { let adjust = [{ lists.dargs.clear(); }]; }
+
+foreach op = [SD_StackOp, SD_UnstackOp, SD_TileOp, SD_ShapeOfOp, SD_SizeOp, SD_ZerosLikeOp,
+              SD_OnesLikeOp, SD_SizeAtOp, SD_RangeOp] in
+  def : SD_Custom<op>;
 
 #endif // SDFUSE_OPS_SHAPES_TD

@@ -3,7 +3,7 @@
 #ifndef SDFUSE_OPS_STATISTICS_TD
 #define SDFUSE_OPS_STATISTICS_TD
 
-include "ops/NamedOp.td"
+include "ops/SameDiff.td"
 
 def SD_SufficientStatisticsOp : SD_NamedOp<"sufficient_statistics", "math.sufficientStatistics"> {
   let summary = "the count, `sum(x - shift)` and `sum((x - shift)^2)` along `axes`";
@@ -39,6 +39,19 @@ def SD_MomentsOp : SD_NamedOp<"moments", "math.moments"> {
                        SD_Flag<>:$keep_dims, SD_Flag<"T">:$keep_dims_targ);
   let results = (outs SD_Tensor:$mean, SD_Tensor:$variance);
   let parameters = ["x", "axes", "keep_dims"];
+}
+
+//===----------------------------------------------------------------------===//
+// In SameDiff files
+//===----------------------------------------------------------------------===//
+
+// ND4J never subtracts a shift, and fails to add one.
+def : SD_CustomIf<SD_SufficientStatisticsOp, [{ !call.has("shift") }]>;
+
+def : SD_CustomIf<SD_MomentsOp, [{ !call.has("axes_input") && !call.integer("keep_dims_targ") }],
+                  [SD_Field<"Bool", "keepDims", "keep_dims">,
+                   SD_Field<"Ints", "dimensions", "axes">]> {
+  let adjust = [{ lists.targs.clear(); }];
 }
 
 #endif // SDFUSE_OPS_STATISTICS_TD

@@ -105,6 +105,7 @@ TEST(Corners, IntegerDivisionNeverTraps) {
   EXPECT_TRUE(holds(execOp("divide", {x, y})[0], {0, -3, -3, INT32_MIN}));
   EXPECT_TRUE(holds(execOp("floordiv", {x, y})[0], {0, -4, -4, INT32_MIN}));
   EXPECT_TRUE(holds(execOp("floormod", {x, y})[0], {0, 1, -1, 0}));
+  EXPECT_TRUE(holds(execOp("mod", {x, y})[0], {0, -1, 1, 0}));
 }
 
 TEST(Corners, CastsToIntegersTruncateAndSaturate) {

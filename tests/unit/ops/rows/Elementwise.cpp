@@ -80,12 +80,16 @@ static void addArithmetic(Table &table) {
   table.push_back(
       binary("squaredsubtract", Numbers, [](double x, double y) { return (x - y) * (x - y); }));
   table.push_back(binary("tf_atan2", Floats, [](double x, double y) { return std::atan2(x, y); }));
-  for (Row row :
-       {binary("floordiv", Numbers, [](double x, double y) { return std::floor(x / y); }),
-        binary("floormod", Numbers, flooredRemainder), binary("mod", Numbers, flooredRemainder)}) {
+  for (Row row : {binary("floordiv", Numbers, [](double x, double y) { return std::floor(x / y); }),
+                  binary("floormod", Numbers, flooredRemainder)}) {
     row.cases = {{{real({m, n}), positive({m, n})}}, {{real({m, 1}), real({n}, -2, -0.5)}}};
     table.push_back(row);
   }
+  // The corners' test has the remainders of negative integers.
+  Row mod = binary("mod", Numbers, flooredRemainder);
+  mod.cases = {{{positive({m, n}), positive({m, n})}}, {{real({m, 1}), real({n}, -2, -0.5)}}};
+  table.push_back(mod);
+  table.push_back(binary("assign", Anything, [](double, double y) { return y; }));
 
   table.push_back(withScalar("add_scalar", Numbers, std::plus()));
   table.push_back(withScalar("sub_scalar", Numbers, std::minus()));
@@ -183,6 +187,26 @@ static void addLogic(Table &table) {
        {{{{real({n}), real({n}), real({n})}}, "condition is float32, expected bool"},
         {{{mask({m}), real({}), real({n})}},
          "condition has shape [3] and y has shape [5], which do not broadcast together"}}});
+  table.push_back(
+      {"Where",
+       Anything,
+       [](const Call &c) {
+         Nd condition = c[0].rank() == 1 ? along(c[0], 0, c[1]) : c[0];
+         return generate(c[1].shape,
+                         [&](const Index &i) { return condition[i] != 0 ? c[1][i] : c[2][i]; });
+       },
+       {{{mask({m}), real({m, n}), real({m, n})}}, {{mask({m, n}), real({m, n}), real({m, n})}}},
+       {{{{mask({n})}}, "takes 3 inputs (condition, x, y) but got 1"}}});
+  table.push_back({"bool_not",
+                   Anything,
+                   [](const Call &c) { return each(c[0], std::logical_not()); },
+                   {{{whole({m, n})}}},
+                   {},
+                   fixedType(DType::Bool)});
+  table.push_back({"identity_n",
+                   Anything,
+                   [](const Call &c) { return Nds{c[0], c[1]}; },
+                   {{{real({m, n}), real({n})}}}});
 }
 
 static double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }

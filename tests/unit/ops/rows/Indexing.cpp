@@ -99,6 +99,19 @@ static Nds scatterAdd(const Call &c) {
   return result;
 }
 
+static Nds scatterNdUpdate(const Call &c) {
+  Nd result = c[0];
+  int64_t batchRank = c[1].rank() - 1;
+  forEachIndex(c[2].shape, [&](const Index &i) {
+    Index at(i.begin(), i.begin() + batchRank), target;
+    for (at.push_back(0); at.back() < c[1].extent(-1); ++at.back())
+      target.push_back(static_cast<int64_t>(c[1][at]));
+    target.insert(target.end(), i.begin() + batchRank, i.end());
+    result.data[result.offsetOf(target)] = c[2][i];
+  });
+  return result;
+}
+
 static Nds oneHot(const Call &c) {
   int64_t axis = c.iarg(0) < 0 ? c.iarg(0) + c[0].rank() + 1 : c.iarg(0);
   Shape shape = c[0].shape;
@@ -181,6 +194,15 @@ void addIndexingRows(Table &table) {
                    {{{rows, indices({m, 2}, 6), real({m, 2, n})}},
                     {{real({m + 1}), indices({n}, m + 1), real({n})}}},
                    {{{{rows, indices({2}, 6), x}}, "updates has shape [3, 5], expected [2, 5]"}}});
+  table.push_back(
+      {"scatter_nd_update",
+       Takes::Numbers,
+       scatterNdUpdate,
+       {{{rows, indices({m, 1}, 6), x}},
+        {{real({2, 3}), indices({5, 14, 2}, 2), real({5, 14})}},
+        {{rows, indices({1}, 6), real({n})}}},
+       {{{{rows, indices({2, 1}, 6), x}}, "updates has shape [3, 5], expected [2, 5]"},
+        {{{rows, indices({3}, 6), x}}, "the last extent of indices is 3, expected 1 to 2"}}});
   Input classes = whole({m, n}, -1, 4);
   table.push_back({"onehot",
                    Takes::Numbers,

@@ -3,6 +3,7 @@
 #include "../Row.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sdfuse::test {
 
@@ -125,6 +126,33 @@ static void addShapeQueries(Table &table) {
   add("rank", fixedType(DType::Int32), [](const Nd &x) { return Nd(x.rank()); });
   add("zeroslike", own, [](const Nd &x) { return broadcastTo(0, x.shape); });
   add("ones_as", own, [](const Nd &x) { return broadcastTo(1, x.shape); });
+  table.push_back({"size_at",
+                   Anything,
+                   [](const Call &c) { return Nd(c[0].extent(c.iarg(0))); },
+                   {{{real({m, n})}, {{0}}}, {{real({m, n})}, {{-1}}}},
+                   {{{{real({n})}, {{1}}}, "axis 1 is out of range: x has shape [5]"}},
+                   fixedType(DType::Int64)});
+}
+
+static Nds range(const Call &c) {
+  double start = c.scalarAt(0, 0), step = c.scalarAt(2, 2, 1);
+  double count = std::max(std::ceil((c.scalarAt(1, 1) - start) / step), 0.0);
+  return generate({static_cast<int64_t>(count)},
+                  [&](const Index &i) { return start + step * static_cast<double>(i[0]); });
+}
+
+static void addRange(Table &table) {
+  auto number = [](double value) { return constant({}, {value}); };
+  table.push_back({"range",
+                   Anything,
+                   range,
+                   {{{number(2), number(21), number(3)}},
+                    {{number(5), number(-2), number(-2)}, {.dargs = {DType::Int32}}},
+                    {{number(5), number(2)}},
+                    {{}, {.targs = {-1, 1, 0.3}, .dargs = {DType::Float32}}}},
+                   {{{{}, {.targs = {0, 1, 0}}}, "step_size is 0"},
+                    {{{}, {.targs = {0, HUGE_VAL}}}, "the range does not end"}},
+                   fixedType(DType::Int64)});
 }
 
 void addShapeRows(Table &table) {
@@ -194,6 +222,7 @@ void addShapeRows(Table &table) {
                    {{{{x}, {{2}}}, "repeats has 1 entries but x has shape [3, 5]"},
                     {{{x}, {{2, -1}}}, "a repeat is -1, expected 0 to 2147483647"}}});
   addShapeQueries(table);
+  addRange(table);
 }
 
 } // namespace sdfuse::test
