@@ -1,5 +1,7 @@
 #include "dialect/Structure.h"
 
+#include "dialect/Deferred.h"
+
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -15,6 +17,7 @@ void SDDialect::addStructure() {
 #define GET_OP_LIST
 #include "dialect/Structure.cpp.inc"
       >();
+  addOperations<DeferredOp>();
 }
 
 LogicalResult GradOp::verify() {

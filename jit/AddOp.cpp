@@ -4,17 +4,16 @@
 #include "dialect/Structure.h"
 #include "jit/Diagnostics.h"
 #include "jit/Fail.h"
+#include "jit/GenericStep.h"
 #include "jit/Nearest.h"
 #include "jit/Types.h"
 #include "ops/Catalogue.h"
+#include "ops/Tracer.h"
 
 #include <cmath>
 
 namespace sdfuse {
 namespace {
-
-/// The limit on an input whose elements decide a shape or an axis.
-constexpr int64_t maxStaticElements = int64_t{1} << 16;
 
 /// A surplus input counts as data until the generic form refuses it.
 sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
@@ -25,6 +24,24 @@ sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, 
       op.operands, [](const sd::OperandInfo &each) { return each.arity == sd::Arity::Variadic; });
   return isVariadic || count <= op.operands.size() ? op.operandAt(index, count).role
                                                    : sd::Role::Data;
+}
+
+bool isNumber(const Operand &input) {
+  return std::holds_alternative<double>(input.content) ||
+         std::holds_alternative<int64_t>(input.content);
+}
+
+bool isAbsent(const Operand &input) {
+  return std::holds_alternative<std::monostate>(input.content);
+}
+
+/// An array becomes a constant.
+NodeId nodeFor(GraphState &graph, const Operand &input) {
+  if (const auto *array = std::get_if<ArrayView>(&input.content))
+    return graph.addStored(NodeKind::Constant, "", Array(*array));
+  if (const auto *integers = std::get_if<std::vector<int64_t>>(&input.content))
+    return graph.addStored(NodeKind::Constant, "", Array::from({std::ssize(*integers)}, *integers));
+  return graph.find(input);
 }
 
 /// Turns the inputs of one op into values of the graph.
@@ -50,33 +67,18 @@ public:
   }
 
 private:
-  static bool isNumber(const Operand &input) {
-    return std::holds_alternative<double>(input.content) ||
-           std::holds_alternative<int64_t>(input.content);
-  }
-
   mlir::Value resolve(const Operand &input, sd::Role role) {
-    if (std::holds_alternative<std::monostate>(input.content))
+    if (isAbsent(input))
       return {};
     if (isNumber(input))
       return inlineConstant(numberAs(input, role));
-    const Node &node = graph.nodes()[nodeFor(input)];
-    if (role == sd::Role::Data)
-      noteNeighbour(dtypeOf(node.value.getType()));
+    const Node &node = graph.nodes()[nodeFor(graph, input)];
+    // A dtype that is not known yet may turn out to hold any number.
+    if (mlir::Type type = node.value.getType(); role == sd::Role::Data)
+      noteNeighbour(isa<mlir::NoneType>(type) ? DType::Float64 : dtypeOf(type));
     if (role == sd::Role::Static && node.kind == NodeKind::Constant)
       return inlineConstant(node.contents->read());
     return node.value;
-  }
-
-  NodeId nodeFor(const Operand &input) {
-    auto addConstant = [&](Array contents) {
-      return graph.addStored(NodeKind::Constant, graph.freshName("constant"), std::move(contents));
-    };
-    if (const auto *array = std::get_if<ArrayView>(&input.content))
-      return addConstant(Array(*array));
-    if (const auto *integers = std::get_if<std::vector<int64_t>>(&input.content))
-      return addConstant(Array::from({std::ssize(*integers)}, *integers));
-    return graph.find(input);
   }
 
   /// The first float wins, and then the first integer: a condition or a label is no model.
@@ -134,10 +136,102 @@ void supplyStep(GraphState &graph, const sd::OpInfo &op, llvm::SmallVector<mlir:
 /// Two random ops of one shape would otherwise draw the same numbers.
 void supplySeed(GraphState &graph, mlir::Operation *op) {
   if (auto seed = op->getAttrOfType<mlir::IntegerAttr>("seed"); seed && seed.getInt() == 0)
-    op->setAttr("seed", mlir::IntegerAttr::get(seed.getType(), -graph.nextSeed()));
+    op->setAttr("seed", mlir::IntegerAttr::get(seed.getType(), -graph.seedsGiven++));
+}
+
+/// `Arguments` in the catalogue's terms.
+class ArgumentLists {
+public:
+  ArgumentLists(const Arguments &arguments, mlir::MLIRContext *context)
+      : arguments(arguments), bargs(arguments.bargs.begin(), arguments.bargs.end()) {
+    for (DType dtype : arguments.dargs)
+      dargs.push_back(elementType(dtype, context));
+  }
+
+  sd::GenericArguments view() const { return {arguments.iargs, arguments.targs, bargs, dargs}; }
+
+private:
+  const Arguments &arguments;
+  llvm::SmallVector<bool> bargs;
+  llvm::SmallVector<mlir::Type> dargs;
+};
+
+/// Adds the op that `create` makes from `inputs`, or throws the reason why it makes none.
+std::vector<NodeId>
+addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
+           llvm::function_ref<mlir::Operation *(mlir::ImplicitLocOpBuilder &)> create) {
+  for (mlir::Value input : inputs)
+    if (input && !isa<mlir::RankedTensorType>(input.getType()))
+      requireType(graph.nodes()[graph.nodeAt(input)]);
+  graph.knownValues().takeNeeds();
+  Diagnostics diagnostics(graph.context());
+  mlir::ImplicitLocOpBuilder builder = graph.builder();
+  if (mlir::Operation *created = create(builder))
+    return graph.addResults(created, created->getName().stripDialect());
+  throwIfWaitingHelps(graph, diagnostics.firstError());
+  diagnostics.raise();
+}
+
+std::vector<NodeId> addNow(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                           const Arguments &arguments) {
+  ArgumentLists lists(arguments, graph.context());
+  llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+  if (isRandom(op))
+    supplyStep(graph, op, values);
+  return addCreated(graph, values, [&](mlir::ImplicitLocOpBuilder &builder) {
+    mlir::Operation *created =
+        sd::createFromGenericForm(builder, op, values, lists.view(), &graph.knownValues());
+    if (created && isRandom(op))
+      supplySeed(graph, created);
+    return created;
+  });
+}
+
+/// Also raises the errors that need no types.
+size_t countResults(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                    const Arguments &arguments) {
+  std::optional<unsigned> count;
+  graph.temporarily([&] {
+    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+    Diagnostics diagnostics(graph.context());
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    count = sd::countResults(builder, op, values, ArgumentLists(arguments, graph.context()).view());
+    if (!count)
+      diagnostics.raise();
+  });
+  return count.value_or(0);
+}
+
+std::vector<NodeId> addLater(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                             const Arguments &arguments) {
+  llvm::SmallVector<mlir::Type> types(countResults(graph, op, inputs, arguments),
+                                      unrankedType(std::nullopt, graph.context()));
+  Step step{.kind = std::string(genericKind),
+            .op = op.name.str(),
+            .attributes = genericAttributes(inputs, arguments, graph.context())};
+  for (const Operand &input : inputs)
+    step.inputs.push_back(isAbsent(input) || isNumber(input) ? Value()
+                                                             : graph.handle(nodeFor(graph, input)));
+  return defer(graph, step, types, isRandom(op) ? graph.seedsGiven++ : 0);
 }
 
 } // namespace
+
+void requireType(const Node &node) {
+  if (!isa<mlir::RankedTensorType>(node.value.getType()))
+    throw NotKnownYet("the rank of '" + node.name + "' is not known until a call");
+}
+
+void throwIfWaitingHelps(GraphState &graph, const std::string &message) {
+  sd::Needs needs = graph.knownValues().takeNeeds();
+  if (!needs)
+    return;
+  NotKnownYet waiting(message);
+  waiting.extents = needs.extents;
+  for (mlir::Value argument : needs.contents)
+    waiting.elements.push_back(graph.nodes()[graph.nodeAt(argument)].name);
+  throw std::move(waiting);
+}
 
 const sd::OpInfo &opNamed(std::string_view name) {
   const sd::OpInfo *op = sd::findOp(name);
@@ -155,43 +249,58 @@ bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t inde
 
 std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
                           const Arguments &arguments) {
-  llvm::SmallVector<bool> bargs(arguments.bargs.begin(), arguments.bargs.end());
-  llvm::SmallVector<mlir::Type> dargs;
-  for (DType dtype : arguments.dargs)
-    dargs.push_back(elementType(dtype, graph.context()));
-
   std::vector<NodeId> results;
-  graph.atomically([&] {
-    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
-    if (isRandom(op))
-      supplyStep(graph, op, values);
-    Diagnostics diagnostics(graph.context());
-    mlir::ImplicitLocOpBuilder builder = graph.builder();
-    mlir::Operation *created = sd::createFromGenericForm(
-        builder, op, values, {arguments.iargs, arguments.targs, bargs, dargs});
-    if (!created)
-      diagnostics.raise();
-    if (isRandom(op))
-      supplySeed(graph, created);
-    results = graph.addResults(created);
-  });
+  try {
+    graph.atomically([&] { results = addNow(graph, op, inputs, arguments); });
+  } catch (const NotKnownYet &) {
+    if (graph.isResolving)
+      throw;
+    graph.atomically([&] { results = addLater(graph, op, inputs, arguments); });
+  }
   return results;
+}
+
+std::vector<Value> addNamedOp(const Graph &graph, std::string_view name,
+                              llvm::ArrayRef<Value> inputs, mlir::DictionaryAttr attributes) {
+  GraphState &state = GraphState::of(graph);
+  auto lock = state.open();
+  llvm::SmallVector<mlir::Value> values;
+  for (const Value &input : inputs)
+    values.push_back(state.nodes()[state.find(input)].value);
+  std::vector<NodeId> results;
+  state.atomically([&] {
+    results = addCreated(state, values, [&](mlir::ImplicitLocOpBuilder &builder) {
+      return sd::createNamedOp(builder, name, values, attributes.getValue(), &state.knownValues())
+          .getOperation();
+    });
+  });
+  return state.handles(results);
 }
 
 std::vector<NodeId> addGradients(GraphState &graph, NodeId of, llvm::ArrayRef<NodeId> wrt) {
   if (wrt.empty())
     return {};
-  auto floatValue = [&](NodeId id) {
-    const Node &node = graph.nodes()[id];
-    if (DType dtype = dtypeOf(node.value.getType()); !isFloat(dtype))
-      fail("grad: '{0}' is {1}, but only floats have gradients", node.name, toString(dtype));
-    return node.value;
-  };
-  mlir::Value output = floatValue(of);
-  llvm::SmallVector<mlir::Value> values(llvm::map_range(wrt, floatValue));
-  mlir::ImplicitLocOpBuilder builder = graph.builder();
-  return graph.addResults(
-      sd::GradOp::create(builder, mlir::ValueRange(values).getTypes(), output, values));
+  std::vector<NodeId> inputs{of};
+  llvm::append_range(inputs, wrt);
+  llvm::SmallVector<mlir::Value> values;
+  bool mustWait = false;
+  for (NodeId id : inputs) {
+    TensorInfo info = graph.nodes()[id].info();
+    if (!isFloat(info.dtype))
+      fail("grad: '{0}' is {1}, but only floats have gradients", info.name, toString(info.dtype));
+    mustWait |= !info.hasRank;
+    values.push_back(graph.nodes()[id].value);
+  }
+  mlir::ValueRange wrtValues = mlir::ValueRange(values).drop_front();
+  llvm::SmallVector<mlir::Type> types(wrtValues.getTypes());
+  if (mustWait)
+    return defer(graph, {std::string(gradKind), "grad", graph.handles(inputs)}, types);
+  std::vector<NodeId> results;
+  graph.atomically([&] {
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    results = graph.addResults(sd::GradOp::create(builder, types, values[0], wrtValues), "grad");
+  });
+  return results;
 }
 
 } // namespace sdfuse

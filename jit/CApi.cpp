@@ -11,6 +11,8 @@ using namespace sdfuse;
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct sdfuse_graph : Graph {
+  explicit sdfuse_graph(const Graph &graph = {}) : Graph(graph) {}
+
   /// Returns the number of the first.
   sdfuse_value add(const std::vector<Value> &added) {
     std::lock_guard lock(mutex);
@@ -27,8 +29,9 @@ struct sdfuse_graph : Graph {
 
   std::mutex mutex;
   std::vector<Value> values{Value()};
-  /// What `sdfuse_graph_info` has lent out.
+  /// What has been lent out.
   std::deque<TensorInfo> infos;
+  std::deque<std::pair<std::vector<OpSummary>, std::vector<sdfuse_op_summary>>> opLists;
 };
 
 struct sdfuse_function : Function {};
@@ -113,7 +116,9 @@ Arguments toArguments(const sdfuse_arguments *lists) {
 
 /// Calls `use` with the outputs, the gradients and the options.
 auto withRequest(sdfuse_graph *graph, const sdfuse_compile_request *request, auto use) {
-  CompileOptions options{.threads = nonNull(request)->threads};
+  static constexpr sdfuse_compile_request defaults{};
+  request = request ? request : &defaults;
+  CompileOptions options{.threads = request->threads};
   if (request->target)
     options.target = request->target;
   return use(toOperands(nonNull(graph), request->outputs, request->num_outputs),
@@ -127,8 +132,20 @@ auto &entryAt(auto &list, size_t index) {
 }
 
 sdfuse_tensor_info lend(const TensorInfo &info) {
-  return {info.name.c_str(), static_cast<int32_t>(info.dtype), info.shape.size(),
-          info.shape.data()};
+  return {info.name.c_str(), info.hasDType ? static_cast<int32_t>(info.dtype) : 0,
+          info.hasRank ? info.shape.size() : SDFUSE_UNKNOWN_RANK, info.shape.data(),
+          info.hasDefault};
+}
+
+std::optional<Updater> toUpdater(const sdfuse_training_options &given) {
+  if (!given.updater)
+    return std::nullopt;
+  Updater updater{given.updater, given.learning_rate,
+                  vectorOf(given.hyperparameters, given.num_hyperparameters)};
+  if (given.schedule)
+    updater.learningRate = Schedule(
+        [given](int64_t iteration) { return given.schedule(iteration, given.schedule_context); });
+  return updater;
 }
 
 sdfuse_arrays *listOfOne(Array array) {
@@ -147,11 +164,27 @@ bool sdfuse_graph_create(sdfuse_graph **graph) {
 
 void sdfuse_graph_free(sdfuse_graph *graph) { delete graph; }
 
+bool sdfuse_graph_load(const char *path, sdfuse_graph **graph) {
+  return attemptInto(graph, [&] { return new sdfuse_graph(load(nonNull(path))); });
+}
+
+bool sdfuse_graph_load_bytes(const void *bytes, size_t size, sdfuse_graph **graph) {
+  return attemptInto(graph, [&] {
+    return new sdfuse_graph(loadBytes(listOf(static_cast<const std::byte *>(bytes), size)));
+  });
+}
+
+bool sdfuse_graph_save(sdfuse_graph *graph, const char *path) {
+  return attempt([&] { nonNull(graph)->save(nonNull(path)); });
+}
+
 bool sdfuse_graph_placeholder(sdfuse_graph *graph, const char *name, int32_t dtype,
                               const int64_t *shape, size_t rank, sdfuse_value *value) {
   return attemptInto(value, [&] {
     return nonNull(graph)->add(
-        {graph->placeholder(nonNull(name), DType{dtype}, vectorOf(shape, rank))});
+        {rank == SDFUSE_UNKNOWN_RANK
+             ? graph->placeholder(nonNull(name), DType{dtype})
+             : graph->placeholder(nonNull(name), DType{dtype}, vectorOf(shape, rank))});
   });
 }
 
@@ -193,6 +226,60 @@ bool sdfuse_graph_find(sdfuse_graph *graph, const char *name, sdfuse_value *valu
   return attemptInto(value, [&] { return nonNull(graph)->add({(*graph)[nonNull(name)]}); });
 }
 
+bool sdfuse_graph_list(sdfuse_graph *graph, int32_t list, sdfuse_value *first, size_t *count) {
+  static constexpr std::array lists{&Graph::placeholders, &Graph::variables, &Graph::constants,
+                                    &Graph::outputs,      &Graph::losses,    &Graph::features,
+                                    &Graph::labels};
+  return attemptInto(first, [&] {
+    std::vector<Value> values = (nonNull(graph)->*entryAt(lists, list))();
+    *nonNull(count) = values.size();
+    return graph->add(values);
+  });
+}
+
+bool sdfuse_graph_set_list(sdfuse_graph *graph, int32_t list, const sdfuse_value *values,
+                           size_t count) {
+  return attempt([&] {
+    Operands operands = toOperands(nonNull(graph), values, count);
+    switch (list) {
+    case SDFUSE_OUTPUTS:
+      return graph->setOutputs(operands);
+    case SDFUSE_LOSSES:
+      return graph->setLosses(operands);
+    case SDFUSE_FEATURES:
+      return graph->setDataMapping(operands, graph->labels());
+    case SDFUSE_LABELS:
+      return graph->setDataMapping(graph->features(), operands);
+    default:
+      fail("list {0} cannot be set", list);
+    }
+  });
+}
+
+bool sdfuse_graph_ops(sdfuse_graph *graph, const sdfuse_op_summary **ops, size_t *count) {
+  return attemptInto(ops, [&] {
+    std::lock_guard lock(nonNull(graph)->mutex);
+    auto &[summaries, lent] = graph->opLists.emplace_back();
+    summaries = graph->ops();
+    for (const OpSummary &op : summaries)
+      lent.push_back({op.op.c_str(), op.results.empty() ? "" : op.results.front().c_str(),
+                      op.isDeferred, op.missing.c_str()});
+    *nonNull(count) = lent.size();
+    return lent.data();
+  });
+}
+
+bool sdfuse_graph_set_default(sdfuse_graph *graph, sdfuse_value placeholder,
+                              const sdfuse_view *contents) {
+  return attempt([&] {
+    nonNull(graph)->setDefault(graph->at(placeholder), toView<ArrayView>(*nonNull(contents)));
+  });
+}
+
+bool sdfuse_graph_make_trainable(sdfuse_graph *graph, const sdfuse_value *constants, size_t count) {
+  return attempt([&] { nonNull(graph)->makeTrainable(toOperands(graph, constants, count)); });
+}
+
 bool sdfuse_graph_rename(sdfuse_graph *graph, sdfuse_value value, const char *name) {
   return attempt([&] { nonNull(graph)->at(value).rename(nonNull(name)); });
 }
@@ -201,7 +288,7 @@ bool sdfuse_graph_info(sdfuse_graph *graph, sdfuse_value value, sdfuse_tensor_in
   return attemptInto(info, [&] {
     Value found = nonNull(graph)->at(value);
     std::lock_guard lock(graph->mutex);
-    return lend(graph->infos.emplace_back(TensorInfo{found.name(), found.dtype(), found.shape()}));
+    return lend(graph->infos.emplace_back(found.info()));
   });
 }
 
@@ -299,14 +386,9 @@ bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t num
 bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,
                           const sdfuse_training_options *options, sdfuse_trainer **trainer) {
   return attemptInto(trainer, [&] {
-    const sdfuse_training_options &given = *nonNull(options);
-    Updater updater{nonNull(given.updater), given.learning_rate,
-                    vectorOf(given.hyperparameters, given.num_hyperparameters)};
-    if (given.schedule)
-      updater.learningRate = Schedule(
-          [given](int64_t iteration) { return given.schedule(iteration, given.schedule_context); });
+    sdfuse_training_options given = options ? *options : sdfuse_training_options{};
     return new sdfuse_trainer{nonNull(graph)->trainer(
-        graph->at(loss), updater,
+        graph->at(loss), toUpdater(given),
         {.variables = toOperands(graph, given.variables, given.num_variables),
          .clipValue = given.clip_value,
          .clipNorm = given.clip_norm,
@@ -326,6 +408,18 @@ size_t sdfuse_trainer_num_inputs(const sdfuse_trainer *trainer) {
 
 bool sdfuse_trainer_input(const sdfuse_trainer *trainer, size_t index, sdfuse_tensor_info *info) {
   return attemptInto(info, [&] { return lend(entryAt(nonNull(trainer)->inputs(), index)); });
+}
+
+int64_t sdfuse_trainer_iteration(const sdfuse_trainer *trainer) {
+  return trainer ? trainer->iteration() : 0;
+}
+
+int64_t sdfuse_trainer_epoch(const sdfuse_trainer *trainer) {
+  return trainer ? trainer->epoch() : 0;
+}
+
+bool sdfuse_trainer_finish_epoch(sdfuse_trainer *trainer) {
+  return attempt([&] { nonNull(trainer)->finishEpoch(); });
 }
 
 bool sdfuse_trainer_step(sdfuse_trainer *trainer, const sdfuse_view *inputs, size_t numInputs,

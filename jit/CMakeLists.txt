@@ -15,6 +15,7 @@ add_library(sdfuse SHARED
   AddOp.cpp
   Array.cpp
   CApi.cpp
+  Callable.cpp
   CodeCache.cpp
   Codegen.cpp
   Compiler.cpp
@@ -24,6 +25,7 @@ add_library(sdfuse SHARED
   Explain.cpp
   Explanation.cpp
   Function.cpp
+  GenericStep.cpp
   Graph.cpp
   GraphState.cpp
   Initializers.cpp
@@ -32,14 +34,22 @@ add_library(sdfuse SHARED
   ParallelCodegen.cpp
   Program.cpp
   ProgressBar.cpp
+  Replay.cpp
   Schedule.cpp
   Signature.cpp
   Slice.cpp
+  Specialize.cpp
+  Step.cpp
   Trainer.cpp
   TrainingStep.cpp
   TypedMethods.cpp
   Types.cpp
-  Value.cpp)
+  Value.cpp
+  formats/Formats.cpp
+  formats/ReplaceFile.cpp
+  formats/mlir/ParsedFile.cpp
+  formats/mlir/Reader.cpp
+  formats/mlir/Writer.cpp)
 add_library(sdfuse::sdfuse ALIAS sdfuse)
 target_compile_features(sdfuse PUBLIC cxx_std_20)
 target_include_directories(sdfuse PUBLIC include)

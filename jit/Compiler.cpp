@@ -36,13 +36,6 @@ constexpr std::string_view graphStage = "graph", llvmIrStage = "llvm-ir", assemb
 /// Verifying after each pass takes longer than most passes do.
 bool verifiesEachPass() { return std::getenv("SDFUSE_VERIFY") != nullptr; }
 
-void checkOptions(const CompileOptions &options) {
-  if (options.target != "cpu")
-    fail("the target '{0}' is not supported; use 'cpu'", options.target);
-  if (options.threads < 0)
-    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
-}
-
 sd::PipelineOptions pipelineOptions(const CompileOptions &options) {
   return {.fuse = options.fuse, .cpu = hostCpu()};
 }
@@ -177,6 +170,13 @@ std::unique_ptr<mlir::MLIRContext> createContext() {
   context->printOpOnDiagnostic(false);
   context->loadDialect<sd::SDDialect>();
   return context;
+}
+
+void checkOptions(const CompileOptions &options) {
+  if (options.target != "cpu")
+    fail("the target '{0}' is not supported; use 'cpu'", options.target);
+  if (options.threads < 0)
+    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
 }
 
 ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {

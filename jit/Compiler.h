@@ -16,6 +16,9 @@ namespace sdfuse {
 /// A single-threaded context in which ops can be built and compiled.
 std::unique_ptr<mlir::MLIRContext> createContext();
 
+/// Refuses options that no module can be compiled with.
+void checkOptions(const CompileOptions &options);
+
 ObjectCode compileModule(mlir::ModuleOp module, const CompileOptions &options, Purpose purpose);
 
 std::vector<std::string> compilerStages();

@@ -19,8 +19,10 @@ Diagnostics::Diagnostics(mlir::MLIRContext *context)
           message += "; " + note.str();
       }) {}
 
-void Diagnostics::raise() const {
-  fail("{0}", message.empty() ? "the compiler failed and gave no reason" : message);
+std::string Diagnostics::firstError() const {
+  return message.empty() ? "the compiler failed and gave no reason" : message;
 }
+
+void Diagnostics::raise() const { fail("{0}", firstError()); }
 
 } // namespace sdfuse

@@ -9,7 +9,9 @@ class Diagnostics {
 public:
   explicit Diagnostics(mlir::MLIRContext *context);
 
-  /// Throws the first error, with its notes.
+  /// With its notes.
+  std::string firstError() const;
+  /// Throws `firstError`.
   [[noreturn]] void raise() const;
 
 private:

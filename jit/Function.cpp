@@ -1,12 +1,12 @@
 #include "sdfuse/Function.h"
 
-#include "jit/Explain.h"
+#include "jit/Callable.h"
 
 namespace sdfuse {
 
-const std::vector<TensorInfo> &Function::inputs() const { return program->about().inputs; }
+const std::vector<TensorInfo> &Function::inputs() const { return callable->about().inputs; }
 
-const std::vector<TensorInfo> &Function::results() const { return program->about().results; }
+const std::vector<TensorInfo> &Function::results() const { return callable->about().results; }
 
 std::vector<Array> Function::call(const ArrayViews &inputs) const {
   ArrayCollector collector;
@@ -17,17 +17,15 @@ std::vector<Array> Function::call(const ArrayViews &inputs) const {
 
 void Function::call(const ArrayViews &inputs, const std::vector<MutableView> &outputs) const {
   ArrayCollector unused;
-  program->call(inputs, &outputs, unused);
+  callable->call(inputs, &outputs, unused);
 }
 
 void Function::call(std::span<const ArrayView> inputs, Caller &caller) const {
-  program->call(inputs, nullptr, caller);
+  callable->call(inputs, nullptr, caller);
 }
 
-Explanation Function::explain() const { return sdfuse::explain(*program, std::nullopt); }
+Explanation Function::explain() const { return callable->explain(std::nullopt); }
 
-Explanation Function::explain(const ArrayViews &inputs) const {
-  return sdfuse::explain(*program, inputs);
-}
+Explanation Function::explain(const ArrayViews &inputs) const { return callable->explain(inputs); }
 
 } // namespace sdfuse

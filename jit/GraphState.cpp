@@ -4,16 +4,25 @@
 #include "dialect/Primitives.h"
 #include "jit/Compiler.h"
 #include "jit/Fail.h"
+#include "jit/Layout.h"
 #include "jit/Nearest.h"
 #include "jit/Types.h"
+#include "ops/KnownValues.h"
+
+#include "sdfuse/OpGroup.h"
+
+#include "llvm/ADT/ScopeExit.h"
 
 namespace sdfuse {
 
-/// Integers may turn out to be axes or extents, and a single number folds into a kernel. Any other
-/// constant stays out of the IR, where it would be copied and hashed.
+/// Integers may turn out to be axes or extents, a few floats to be scales of extents, and a single
+/// number folds into a kernel. Any other constant stays out of the IR, where it would be copied and
+/// hashed.
 static bool belongsInIr(const Array &constant) {
-  constexpr int64_t maxIntegers = 64;
-  return constant.size() <= (isFloat(constant.dtype()) ? 1 : maxIntegers);
+  constexpr int64_t maxIntegers = 64, maxScales = 16;
+  if (!isFloat(constant.dtype()))
+    return constant.size() <= maxIntegers;
+  return constant.size() <= (constant.shape().size() == 1 ? maxScales : 1);
 }
 
 /// The limits apply to the extents that are known.
@@ -27,11 +36,28 @@ static void checkLimits(llvm::StringRef name, Shape shape) {
 }
 
 TensorInfo Node::info() const {
-  return {name, dtypeOf(value.getType()), extentsOf(value.getType())};
+  mlir::Type type = value.getType();
+  bool hasDType = isa<mlir::TensorType>(type), hasRank = isa<mlir::RankedTensorType>(type);
+  return {.name = name,
+          .dtype = hasDType ? dtypeOf(type) : DType::Float32,
+          .shape = hasRank ? extentsOf(type) : Shape(),
+          .hasDType = hasDType,
+          .hasRank = hasRank,
+          .hasDefault = kind == NodeKind::Placeholder && contents};
 }
 
-GraphState::GraphState() : ownedContext(createContext()) {}
+GraphState::GraphState()
+    : ownedContext(createContext()), known(std::make_unique<sd::KnownValues>(&block)) {}
 GraphState::~GraphState() = default;
+
+std::shared_ptr<GraphState> GraphState::createSibling() const {
+  auto sibling = std::make_shared<GraphState>();
+  sibling->contentsMutex = contentsMutex;
+  sibling->stepCount = stepCount;
+  return sibling;
+}
+
+GraphState &GraphState::of(const OpGroup &graph) { return *graph.state; }
 
 GraphState &GraphState::of(const Value &value) {
   if (!value)
@@ -75,66 +101,133 @@ mlir::ImplicitLocOpBuilder GraphState::builder() {
   return appender;
 }
 
+std::optional<NodeId> GraphState::nodeOf(mlir::Value value) const {
+  auto found = byValue.find(value);
+  return found == byValue.end() ? std::nullopt : std::optional(found->second);
+}
+
 mlir::Value GraphState::addArgument(mlir::Type type) {
-  arguments.push_back(allNodes.size());
   return block.addArgument(type, mlir::UnknownLoc::get(context()));
 }
 
-NodeId GraphState::addNode(Node node) {
+void GraphState::makeRoom(std::string_view name) {
+  if (allNodes.size() >= maxNodes)
+    fail("the graph is beyond the limit of {0} values", maxNodes);
+  if (!name.empty())
+    claim(name);
+}
+
+NodeId GraphState::addNode(Node node, llvm::StringRef stem) {
   NodeId id = allNodes.size();
-  std::string name = std::exchange(node.name, {});
+  node.isAnonymous |= node.name.empty();
+  std::string name = node.name.empty() ? freshName(stem) : std::exchange(node.name, {});
+  byValue[node.value] = id;
   allNodes.push_back(std::move(node));
-  rename(id, name);
+  setName(id, name);
   return id;
 }
 
-NodeId GraphState::addPlaceholder(std::string_view name, DType dtype, const Shape &shape) {
-  checkUnused(name);
-  checkLimits(name, shape);
-  sd::Shape extents;
-  for (int64_t extent : shape)
-    extents.push_back(extent == dynamic ? sd::Extent::symbol(numSymbols++, context()) : extent);
-  mlir::Type type = sd::tensorType(extents, elementType(dtype, context()));
-  return addNode({NodeKind::Placeholder, std::string(name), addArgument(type)});
+NodeId GraphState::addPlaceholder(std::string_view name, DType dtype,
+                                  const std::optional<Shape> &shape) {
+  makeRoom(name);
+  mlir::Type type = unrankedType(dtype, context());
+  if (shape) {
+    checkLimits(name, *shape);
+    sd::Shape extents;
+    for (int64_t extent : *shape)
+      extents.push_back(extent == dynamic ? sd::Extent::symbol(numSymbols++, context()) : extent);
+    type = sd::tensorType(extents, elementType(dtype, context()));
+  }
+  return addNode({NodeKind::Placeholder, std::string(name), addArgument(type)}, "placeholder");
+}
+
+void GraphState::setDefault(NodeId placeholder, Array contents) {
+  Node &node = allNodes[placeholder];
+  if (node.kind != NodeKind::Placeholder)
+    fail("'{0}' is no placeholder, so it takes no default", node.name);
+  TensorInfo info = node.info();
+  if (contents.dtype() != info.dtype || (info.hasRank && !fits(contents.shape(), info.shape)))
+    fail("'{0}' is {1}, but its default is {2}", node.name, describeType(info),
+         describeType({"", contents.dtype(), contents.shape()}));
+  node.contents = std::make_shared<Stored>(std::move(contents));
+}
+
+NodeId GraphState::addInlineConstant(std::string_view name, Array contents) {
+  makeRoom(name);
+  mlir::ImplicitLocOpBuilder appender = builder();
+  return addNode({NodeKind::Constant, std::string(name),
+                  sd::ConstantOp::create(appender, toAttribute(contents, context())),
+                  std::make_shared<Stored>(std::move(contents))},
+                 "constant");
 }
 
 NodeId GraphState::addStored(NodeKind kind, std::string_view name, Array contents) {
-  checkUnused(name);
-  mlir::ImplicitLocOpBuilder appender = builder();
-  mlir::Value value =
-      kind == NodeKind::Constant && belongsInIr(contents)
-          ? sd::ConstantOp::create(appender, toAttribute(contents, context())).getResult()
-          : addArgument(plainTensorType(contents.dtype(), contents.shape(), context()));
-  return addNode({kind, std::string(name), value, std::make_shared<Stored>(std::move(contents))});
+  if (kind == NodeKind::Constant && belongsInIr(contents))
+    return addInlineConstant(name, std::move(contents));
+  return addStored(kind, name, std::make_shared<Stored>(std::move(contents)));
 }
 
-std::vector<NodeId> GraphState::addResults(mlir::Operation *op) {
-  llvm::StringRef stem = op->getName().stripDialect();
+NodeId GraphState::addStored(NodeKind kind, std::string_view name,
+                             std::shared_ptr<Stored> contents) {
+  makeRoom(name);
+  mlir::Value value = addArgument(plainTensorType(contents->dtype(), contents->shape(), context()));
+  return addNode({kind, std::string(name), value, std::move(contents)},
+                 kind == NodeKind::Constant ? "constant" : "sdfuse/state");
+}
+
+void GraphState::makeTrainable(NodeId constant) {
+  Node &node = allNodes[constant];
+  node.kind = NodeKind::Variable;
+  // Functions that were compiled before have frozen these elements.
+  if (node.contents.use_count() > 1)
+    node.contents = std::make_shared<Stored>(node.contents->read());
+  mlir::Operation *op = node.value.getDefiningOp();
+  if (!op)
+    return;
+  known->clear();
+  byValue.erase(node.value);
+  node.value = block.addArgument(node.value.getType(), op->getLoc());
+  byValue[node.value] = constant;
+  op->replaceAllUsesWith(mlir::ValueRange(node.value));
+  op->erase();
+}
+
+std::vector<NodeId> GraphState::addResults(mlir::Operation *op, llvm::StringRef stem) {
   std::vector<NodeId> ids;
   for (mlir::Value result : op->getResults()) {
-    checkLimits(stem, extentsOf(result.getType()));
-    ids.push_back(addNode({NodeKind::Result, freshName(stem), result}));
+    makeRoom("");
+    if (isa<mlir::RankedTensorType>(result.getType()))
+      checkLimits(stem, extentsOf(result.getType()));
+    ids.push_back(addNode({NodeKind::Result, freshName(stem), result, nullptr, isResolving}, stem));
   }
   return ids;
 }
 
-void GraphState::checkUnused(std::string_view name) const {
-  if (name.empty())
-    fail("a value's name must not be empty");
-  if (byName.contains(name))
+void GraphState::claim(std::string_view name) {
+  auto found = byName.find(name);
+  if (found == byName.end())
+    return;
+  if (!allNodes[found->second].isAnonymous)
     fail("the graph already has a value named '{0}'", name);
+  setName(found->second, freshName(name));
 }
 
-void GraphState::rename(NodeId id, std::string_view name) {
+void GraphState::setName(NodeId id, std::string_view name) {
   Node &node = allNodes[id];
-  if (node.name != name || name.empty())
-    checkUnused(name);
   byName.erase(node.name);
   node.name = name;
   byName[name] = id;
   // An op is known by the name of its first result.
   if (auto result = dyn_cast<mlir::OpResult>(node.value); !result || result.getResultNumber() == 0)
     node.value.setLoc(mlir::NameLoc::get(mlir::StringAttr::get(context(), name)));
+}
+
+void GraphState::rename(NodeId id, std::string_view name) {
+  if (allNodes[id].name != requireName(name)) {
+    claim(name);
+    setName(id, name);
+  }
+  allNodes[id].isAnonymous = false;
 }
 
 std::string GraphState::freshName(llvm::StringRef stem) {
@@ -145,27 +238,45 @@ std::string GraphState::freshName(llvm::StringRef stem) {
 }
 
 NodeId GraphState::stepCounter() {
-  if (!steps)
-    steps = addStored(NodeKind::State, freshName("sdfuse/step"), Array::scalar<int64_t>(0));
+  if (!steps) {
+    steps = addStored(NodeKind::State, "", stepCount);
+    setName(*steps, freshName("sdfuse/step"));
+  }
   return *steps;
 }
 
-void GraphState::atomically(llvm::function_ref<void()> change) {
-  size_t numNodes = allNodes.size(), numArguments = arguments.size();
-  mlir::Operation *lastOp = block.empty() ? nullptr : &block.back();
-  try {
-    change();
-  } catch (...) {
-    while (!block.empty() && &block.back() != lastOp)
-      block.back().erase();
-    for (; arguments.size() > numArguments; arguments.pop_back())
-      block.eraseArgument(arguments.size() - 1);
-    for (; allNodes.size() > numNodes; allNodes.pop_back())
-      byName.erase(allNodes.back().name);
-    if (steps >= numNodes)
-      steps.reset();
-    throw;
+GraphState::Checkpoint GraphState::checkpoint() {
+  return {allNodes.size(), block.getNumArguments(), block.empty() ? nullptr : &block.back()};
+}
+
+void GraphState::rollBack(const Checkpoint &to) {
+  known->clear();
+  for (; allNodes.size() > to.numNodes; allNodes.pop_back()) {
+    byName.erase(allNodes.back().name);
+    byValue.erase(allNodes.back().value);
   }
+  while (!block.empty() && &block.back() != to.lastOp)
+    block.back().erase();
+  block.eraseArguments(to.numArguments, block.getNumArguments() - to.numArguments);
+  if (steps >= to.numNodes)
+    steps.reset();
+}
+
+void GraphState::atomically(llvm::function_ref<void()> change) {
+  llvm::scope_exit undo([this, start = checkpoint()] { rollBack(start); });
+  change();
+  undo.release();
+}
+
+void GraphState::temporarily(llvm::function_ref<void()> use) {
+  llvm::scope_exit undo([this, start = checkpoint()] { rollBack(start); });
+  use();
+}
+
+std::string_view requireName(std::string_view name) {
+  if (name.empty())
+    fail("a value's name must not be empty");
+  return name;
 }
 
 } // namespace sdfuse

@@ -19,12 +19,6 @@ void checkType(const char *what, const std::string &name, const ArrayView &given
   checkedBytes(given);
 }
 
-[[noreturn]] void failForCount(const char *what, const std::vector<TensorInfo> &wanted,
-                               size_t count) {
-  fail("the function has {0} {1} ({2}) but got {3}", wanted.size(), what,
-       llvm::join(llvm::map_range(wanted, std::mem_fn(&TensorInfo::name)), ", "), count);
-}
-
 void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<TensorInfo> &results) {
   if (outputs.size() != results.size())
     failForCount("outputs", results, outputs.size());
@@ -98,6 +92,16 @@ ShapeRef resultShape(const ResultSignature &result, ShapeRef symbols,
 
 } // namespace
 
+void failForCount(const char *what, const std::vector<TensorInfo> &wanted, size_t count) {
+  fail("the function has {0} {1} ({2}) but got {3}", wanted.size(), what,
+       llvm::join(llvm::map_range(wanted, std::mem_fn(&TensorInfo::name)), ", "), count);
+}
+
+void checkInput(const TensorInfo &wanted, const ArrayView &given) {
+  checkType("the input", wanted.name, given, wanted.dtype,
+            wanted.hasRank ? ShapeRef(wanted.shape) : given.shape);
+}
+
 Program::Program(Parts parts, ObjectCode code)
     : parts(std::move(parts)), general(std::move(code), this->parts.stored, this->parts.run) {}
 
@@ -107,7 +111,7 @@ Program::Symbols Program::checkInputs(std::span<const ArrayView> inputs) const {
   Symbols symbols;
   for (size_t index = 0; index < inputs.size(); ++index) {
     const TensorInfo &wanted = parts.inputs[index];
-    checkType("the input", wanted.name, inputs[index], wanted.dtype, wanted.shape);
+    checkInput(wanted, inputs[index]);
     for (size_t axis = 0; axis < wanted.shape.size(); ++axis)
       if (wanted.shape[axis] == dynamic)
         symbols.push_back(inputs[index].shape[axis]);

@@ -19,6 +19,10 @@ void acquire(auto &lock, Caller &caller) {
   lock.lock();
 }
 
+void checkInput(const TensorInfo &wanted, const ArrayView &given);
+[[noreturn]] void failForCount(const char *what, const std::vector<TensorInfo> &wanted,
+                               size_t count);
+
 class Program {
 public:
   struct Parts {

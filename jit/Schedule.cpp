@@ -2,60 +2,113 @@
 
 #include "jit/Fail.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
 namespace sdfuse {
 
-static void checkLength(int64_t iterations) {
-  if (iterations < 1)
-    fail("a schedule's number of iterations must be positive, but is {0}", iterations);
+/// Each is a nested call.
+constexpr size_t maxWarmups = 64;
+
+static void checkLength(double iterations) {
+  if (!(iterations > 0))
+    fail("a schedule's number of iterations must be positive, but is {0}", shortest(iterations));
 }
 
 /// From 0 to 1.
-static double fractionDone(int64_t iteration, int64_t iterations) {
-  return std::min(1.0, static_cast<double>(iteration) / static_cast<double>(iterations));
+static double fractionDone(double iteration, double iterations) {
+  return std::min(1.0, iteration / iterations);
 }
 
-Schedule::Schedule(double rate) : rateAt([rate](int64_t) { return rate; }) {}
+namespace {
 
-Schedule Schedule::exponential(double initial, double gamma) { return step(initial, gamma, 1); }
+/// A rate for each position, from a form's numbers.
+struct Kind {
+  std::string_view name;
+  size_t numNumbers;
+  double (*rate)(std::span<const double> numbers, double position);
+  /// The number that is a length in iterations.
+  std::optional<size_t> length;
+};
+
+constexpr Kind kinds[] = {
+    {"constant", 1, [](auto n, double) { return n[0]; }},
+    {"exponential", 2, [](auto n, double i) { return n[0] * std::pow(n[1], i); }},
+    {"step", 3, [](auto n, double i) { return n[0] * std::pow(n[1], std::floor(i / n[2])); }, 2},
+    {"inverse", 3, [](auto n, double i) { return n[0] / std::pow(1 + n[1] * i, n[2]); }},
+    {"polynomial", 3,
+     [](auto n, double i) { return n[0] * std::pow(1 - fractionDone(i, n[2]), n[1]); }, 2},
+    {"cosine", 3,
+     [](auto n, double i) {
+       return std::lerp(n[2], n[0], (1 + std::cos(std::numbers::pi * fractionDone(i, n[1]))) / 2);
+     },
+     1},
+};
+
+std::function<double(int64_t)> rateOf(const Schedule::Form &form) {
+  if (form.kind == "function")
+    return [](int64_t) -> double {
+      fail("the learning rate was a function, which a graph does not keep; give the updater again");
+    };
+  const Kind *kind = std::ranges::find(kinds, form.kind, &Kind::name);
+  if (kind == std::end(kinds))
+    fail("there is no schedule '{0}'", form.kind);
+  if (form.numbers.size() != kind->numNumbers)
+    fail("the schedule '{0}' takes {1} numbers but got {2}", form.kind, kind->numNumbers,
+         form.numbers.size());
+  if (kind->length)
+    checkLength(form.numbers[*kind->length]);
+  return [kind, numbers = form.numbers](int64_t position) {
+    return kind->rate(numbers, static_cast<double>(position));
+  };
+}
+
+} // namespace
+
+Schedule Schedule::fromForm(const Form &form) {
+  Schedule schedule(rateOf(form));
+  for (int64_t iterations : form.warmups)
+    schedule = schedule.withWarmup(iterations);
+  schedule.description = form;
+  return schedule;
+}
+
+Schedule::Schedule(double rate) : Schedule(fromForm({"constant", {rate}})) {}
+
+Schedule Schedule::exponential(double initial, double gamma) {
+  return fromForm({"exponential", {initial, gamma}});
+}
 
 Schedule Schedule::step(double initial, double gamma, int64_t every) {
-  checkLength(every);
-  return Schedule([=](int64_t iteration) {
-    int64_t drops = iteration / every;
-    return initial * std::pow(gamma, drops);
-  });
+  return fromForm({"step", {initial, gamma, static_cast<double>(every)}});
 }
 
 Schedule Schedule::inverse(double initial, double gamma, double power) {
-  return Schedule([=](int64_t iteration) {
-    return initial / std::pow(1 + gamma * static_cast<double>(iteration), power);
-  });
+  return fromForm({"inverse", {initial, gamma, power}});
 }
 
 Schedule Schedule::polynomial(double initial, double power, int64_t iterations) {
-  checkLength(iterations);
-  return Schedule([=](int64_t iteration) {
-    return initial * std::pow(1 - fractionDone(iteration, iterations), power);
-  });
+  return fromForm({"polynomial", {initial, power, static_cast<double>(iterations)}});
 }
 
 Schedule Schedule::cosine(double initial, int64_t iterations, double last) {
-  checkLength(iterations);
-  return Schedule([=](int64_t iteration) {
-    double angle = std::numbers::pi * fractionDone(iteration, iterations);
-    return std::lerp(last, initial, (1 + std::cos(angle)) / 2);
-  });
+  return fromForm({"cosine", {initial, static_cast<double>(iterations), last}});
 }
 
 Schedule Schedule::withWarmup(int64_t iterations) const {
-  checkLength(iterations);
-  return Schedule([iterations, then = *this](int64_t iteration) {
-    return iteration < iterations ? then(0) * fractionDone(iteration + 1, iterations)
-                                  : then(iteration - iterations);
+  auto length = static_cast<double>(iterations);
+  checkLength(length);
+  if (description.warmups.size() >= maxWarmups)
+    fail("a schedule may have {0} warm-ups", maxWarmups);
+  Schedule warmed([=, then = rateAt](int64_t iteration) {
+    return iteration < iterations
+               ? then(0) * fractionDone(static_cast<double>(iteration + 1), length)
+               : then(iteration - iterations);
   });
+  warmed.description = description;
+  warmed.description.warmups.push_back(iterations);
+  return warmed;
 }
 
 } // namespace sdfuse

@@ -1,74 +1,178 @@
 #include "jit/Slice.h"
 
-#include "dialect/Dialect.h"
+#include "dialect/Deferred.h"
+#include "jit/AddOp.h"
 #include "jit/Compiler.h"
+#include "jit/Fail.h"
 #include "jit/Types.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
 
 using mlir::func::FuncOp;
 
 namespace sdfuse {
+namespace {
 
-Slice::Slice(GraphState &graph, std::vector<NodeId> results)
-    : graph(graph.shared_from_this()), results(std::move(results)) {
+struct Dependencies {
+  std::vector<NodeId> sources;
+  std::vector<mlir::Operation *> ops;
+};
+
+Dependencies dependenciesOf(GraphState &graph, llvm::ArrayRef<NodeId> results) {
+  Dependencies found;
   llvm::DenseSet<mlir::Value> needed;
-  for (NodeId result : this->results)
+  for (NodeId result : results)
     needed.insert(graph.nodes()[result].value);
   for (mlir::Operation &op : llvm::reverse(graph.body())) {
     if (llvm::none_of(op.getResults(), [&](mlir::Value result) { return needed.contains(result); }))
       continue;
-    ops.push_back(&op);
+    found.ops.push_back(&op);
     needed.insert_range(op.getOperands());
   }
-  std::ranges::reverse(ops);
-
-  for (bool placeholders : {true, false}) {
-    for (mlir::BlockArgument argument : graph.body().getArguments()) {
-      NodeId id = graph.nodeOf(argument);
-      if (needed.contains(argument) &&
-          (graph.nodes()[id].kind == NodeKind::Placeholder) == placeholders)
-        argumentNodes.push_back(id);
-    }
-  }
+  std::ranges::reverse(found.ops);
+  for (mlir::BlockArgument argument : graph.body().getArguments())
+    if (needed.contains(argument))
+      found.sources.push_back(graph.nodeAt(argument));
+  std::ranges::sort(found.sources);
+  return found;
 }
 
-template <typename Use>
-auto Slice::withModule(ShapeRef symbols, Use use) const {
-  mlir::MLIRContext *context = graph->context();
+llvm::SetVector<NodeId> inCallingOrder(GraphState &graph, llvm::ArrayRef<NodeId> sources,
+                                       llvm::ArrayRef<NodeId> leading) {
+  llvm::SetVector<NodeId> order(leading.begin(), leading.end());
+  for (NodeId id : sources)
+    if (graph.nodes()[id].kind == NodeKind::Placeholder)
+      order.insert(id);
+  order.insert_range(sources);
+  return order;
+}
+
+FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
+                      llvm::ArrayRef<mlir::Operation *> ops, llvm::ArrayRef<NodeId> results) {
+  mlir::MLIRContext *context = graph.context();
   context->loadDialect<mlir::func::FuncDialect>();
   mlir::ImplicitLocOpBuilder builder(mlir::UnknownLoc::get(context), context);
-  mlir::OwningOpRef module(mlir::ModuleOp::create(builder));
-  builder.setInsertionPointToStart(module->getBody());
   auto function = FuncOp::create(builder, entryName, builder.getFunctionType({}, {}));
   mlir::Block *body = function.addEntryBlock();
   builder.setInsertionPointToStart(body);
 
   mlir::IRMapping copies;
-  auto symbol = symbols.begin();
-  for (NodeId id : argumentNodes) {
-    const Node &node = graph->nodes()[id];
-    TensorInfo info = node.info();
-    for (int64_t &extent : info.shape)
-      if (extent == dynamic && symbol != symbols.end())
-        extent = *symbol++;
-    copies.map(node.value, body->addArgument(plainTensorType(info.dtype, info.shape, context),
-                                             node.value.getLoc()));
+  llvm::SmallVector<mlir::DictionaryAttr> attributes;
+  for (const Node &node : arguments) {
+    copies.map(node.value, body->addArgument(plainType(node.value.getType()), node.value.getLoc()));
+    mlir::NamedAttribute constant(sd::SDDialect::constantAttrName, builder.getUnitAttr());
+    attributes.push_back(node.kind == NodeKind::Constant ? builder.getDictionaryAttr(constant)
+                                                         : builder.getDictionaryAttr({}));
   }
   // The first pass infers every type again, from those of the arguments.
   for (mlir::Operation *op : ops)
     builder.clone(*op, copies);
   llvm::SmallVector<mlir::Value> returned;
   for (NodeId id : results)
-    returned.push_back(copies.lookup(graph->nodes()[id].value));
+    returned.push_back(copies.lookup(graph.nodes()[id].value));
   mlir::func::ReturnOp::create(builder, returned);
   function.setType(builder.getFunctionType(body->getArgumentTypes(), mlir::ValueRange(returned)));
+  if (llvm::any_of(attributes, [](mlir::DictionaryAttr each) { return !each.empty(); }))
+    function.setAllArgAttrs(attributes);
+  return function;
+}
 
-  for (auto [index, id] : llvm::enumerate(argumentNodes))
-    if (graph->nodes()[id].kind == NodeKind::Constant)
-      function.setArgAttr(index, sd::SDDialect::constantAttrName, builder.getUnitAttr());
+void fixExtents(FuncOp function, ShapeRef symbols) {
+  auto symbol = symbols.begin();
+  for (mlir::BlockArgument argument : function.getArguments()) {
+    Shape shape = extentsOf(argument.getType());
+    for (int64_t &extent : shape)
+      if (extent == dynamic)
+        extent = *symbol++;
+    argument.setType(plainTensorType(dtypeOf(argument.getType()), shape, function.getContext()));
+  }
+  function.setType(mlir::FunctionType::get(function.getContext(),
+                                           function.front().getArgumentTypes(),
+                                           function.front().back().getOperandTypes()));
+}
+
+} // namespace
+
+std::vector<NodeId> sourcesOf(GraphState &graph, llvm::ArrayRef<NodeId> results) {
+  return dependenciesOf(graph, results).sources;
+}
+
+/// A hint at what a user may want to compute: the named results that nothing reads.
+static std::string suggestOutputs(const GraphState &graph) {
+  constexpr size_t most = 8;
+  std::vector<std::string> names;
+  for (const Node &node : graph.nodes())
+    if (node.kind == NodeKind::Result && !node.isAnonymous && node.value.use_empty())
+      names.push_back("'" + node.name + "'");
+  return names.empty() ? ""
+                       : "; it ends in " + llvm::join(llvm::ArrayRef(names).take_back(most), ", ");
+}
+
+Slice sliceFor(GraphState &graph, const Operands &outputs, const Operands &gradients) {
+  std::vector<NodeId> results = outputs.empty() ? graph.outputs : graph.find(outputs);
+  if (results.empty())
+    fail("a function needs at least one output, and the graph has no default{0}",
+         suggestOutputs(graph));
+  std::unique_ptr<Slice> slice;
+  graph.temporarily([&] {
+    llvm::append_range(results, addGradients(graph, results.front(), graph.find(gradients)));
+    slice = std::make_unique<Slice>(graph, results, llvm::ArrayRef<NodeId>(),
+                                    outputs.empty() ? graph.features : std::vector<NodeId>());
+  });
+  return *slice;
+}
+
+Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<NodeId> updated,
+             llvm::ArrayRef<NodeId> leading)
+    : source(graph.shared_from_this()), copy(std::make_shared<Copy>()) {
+  Dependencies dependencies = dependenciesOf(graph, results);
+  Program::Parts &parts = copy->parts;
+  llvm::DenseMap<NodeId, size_t> positions;
+  for (NodeId id : inCallingOrder(graph, dependencies.sources, leading)) {
+    positions[id] = copy->arguments.size();
+    const Node &node = copy->arguments.emplace_back(graph.nodes()[id]);
+    if (node.kind == NodeKind::Placeholder) {
+      parts.inputs.push_back(node.info());
+      copy->isDeferred |= !parts.inputs.back().hasRank;
+      continue;
+    }
+    parts.stored.push_back(node.contents);
+    if (node.kind != NodeKind::Constant)
+      parts.contentsMutex = graph.contentsMutex;
+  }
+  for (NodeId id : results.drop_back(updated.size()))
+    parts.results.push_back(graph.nodes()[id].info());
+  for (NodeId id : updated)
+    parts.updatedArguments.push_back(positions.at(id));
+  copy->isDeferred |= llvm::any_of(dependencies.ops, llvm::IsaPred<sd::DeferredOp>);
+  copy->function = copyAsFunction(graph, copy->arguments, dependencies.ops, results).getOperation();
+}
+
+mlir::Block &Slice::body() const { return cast<FuncOp>(*copy->function).front(); }
+
+void Slice::refuseWhatIsMissing() const {
+  llvm::MapVector<llvm::StringRef, std::string> phrases;
+  for (sd::DeferredOp op : body().getOps<sd::DeferredOp>())
+    if (std::optional<llvm::StringRef> missing = op.getMissing())
+      phrases.try_emplace(*missing,
+                          llvm::formatv("{0} (for '{1}')", *missing,
+                                        cast<mlir::NameLoc>(op.getLoc()).getName().str()));
+  if (!phrases.empty())
+    fail("the results need what sdfuse does not support: {0}",
+         llvm::join(llvm::make_second_range(phrases), "; "));
+}
+
+template <typename Use>
+auto Slice::withModule(ShapeRef symbols, Use use) const {
+  mlir::OwningOpRef module(mlir::ModuleOp::create(mlir::UnknownLoc::get(source->context())));
+  FuncOp function = cast<FuncOp>(*copy->function).clone();
+  module->push_back(function);
+  if (!symbols.empty())
+    fixExtents(function, symbols);
   return use(*module);
 }
 
@@ -78,39 +182,18 @@ ObjectCode Slice::compileCode(ShapeRef symbols, const CompileOptions &options,
                     [&](mlir::ModuleOp module) { return compileModule(module, options, purpose); });
 }
 
-Program::Parts Slice::programParts() const {
-  Program::Parts parts;
-  for (NodeId id : argumentNodes) {
-    const Node &node = graph->nodes()[id];
-    if (node.kind == NodeKind::Placeholder) {
-      parts.inputs.push_back(node.info());
-      continue;
-    }
-    parts.stored.push_back(node.contents);
-    if (node.kind != NodeKind::Constant)
-      parts.contentsMutex = graph->contentsMutex;
-  }
-  for (NodeId id : results)
-    parts.results.push_back(graph->nodes()[id].info());
-  return parts;
-}
-
-std::shared_ptr<const Program> Slice::compile(const CompileOptions &options,
-                                              llvm::ArrayRef<NodeId> updated) const {
-  Program::Parts parts = programParts();
+std::shared_ptr<const Program> Slice::compile(const CompileOptions &options) const {
+  Program::Parts parts = copy->parts;
   parts.run.maxThreads = options.threads;
-  parts.results.resize(results.size() - updated.size());
-  for (NodeId id : updated)
-    parts.updatedArguments.push_back(llvm::find(argumentNodes, id) - argumentNodes.begin());
   parts.recompile = [slice = *this, options](ShapeRef symbols, Purpose purpose) {
-    auto lock = slice.graph->open();
+    auto lock = slice.source->open();
     return slice.compileCode(symbols, options, purpose);
   };
   return std::make_shared<Program>(std::move(parts), compileCode({}, options, Purpose::Run));
 }
 
 std::shared_ptr<const Program> Slice::compileOnce() const {
-  return std::make_shared<Program>(programParts(), compileCode({}, {}, Purpose::Run));
+  return std::make_shared<Program>(copy->parts, compileCode({}, {}, Purpose::Run));
 }
 
 std::string Slice::print(std::string_view stage, const CompileOptions &options) const {

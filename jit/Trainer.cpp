@@ -1,6 +1,5 @@
 #include "sdfuse/Training.h"
 
-#include "jit/Explain.h"
 #include "jit/Fail.h"
 #include "jit/Layout.h"
 #include "jit/ProgressBar.h"
@@ -22,8 +21,8 @@ double mean(std::span<const double> values) {
 /// Cuts arrays into batches of rows.
 class RowBatches {
 public:
-  RowBatches(std::span<const ArrayView> data, const FitOptions &options)
-      : options(options), random(options.seed) {
+  RowBatches(std::span<const ArrayView> data, const FitOptions &options, int64_t firstEpoch)
+      : options(options), epoch(firstEpoch) {
     if (options.batchSize < 1)
       fail("fit: the batch size must be positive, but is {0}", options.batchSize);
     if (data.empty())
@@ -37,7 +36,6 @@ public:
       arrays.back().shape = array.shape;
     }
     order.resize(data[0].shape[0]);
-    std::iota(order.begin(), order.end(), 0);
   }
 
   int64_t stepsPerEpoch() const { return llvm::divideCeil(order.size(), options.batchSize); }
@@ -45,10 +43,11 @@ public:
   std::optional<std::vector<Array>> operator()() {
     if (position == order.size()) {
       position = 0;
+      ++epoch;
       return std::nullopt;
     }
-    if (position == 0 && options.shuffle)
-      std::ranges::shuffle(order, random);
+    if (position == 0)
+      chooseOrder();
     auto rows = llvm::ArrayRef(order).drop_front(position).take_front(options.batchSize);
     position += rows.size();
     std::vector<Array> batch;
@@ -59,6 +58,13 @@ public:
   }
 
 private:
+  void chooseOrder() {
+    std::iota(order.begin(), order.end(), 0);
+    std::seed_seq seeds{options.seed, options.seed >> 32, epoch};
+    if (options.shuffle)
+      std::ranges::shuffle(order, std::mt19937_64(seeds));
+  }
+
   static Array gather(const ArrayView &array, llvm::ArrayRef<size_t> rows) {
     Shape shape(array.shape.begin(), array.shape.end());
     shape[0] = std::ssize(rows);
@@ -71,7 +77,7 @@ private:
   }
 
   const FitOptions &options;
-  std::mt19937_64 random;
+  uint64_t epoch;
   std::vector<Array> denseCopies;
   std::vector<ArrayView> arrays;
   std::vector<size_t> order;
@@ -103,6 +109,8 @@ History runEpochs(const Trainer &trainer, const BatchSource &batches, const FitO
     if (steps == 0)
       fail("fit: epoch {0} has no batches", epoch + 1);
     history.epochLosses.push_back(total / static_cast<double>(steps));
+    if (goesOn || steps == stepsPerEpoch)
+      trainer.finishEpoch();
     stepsPerEpoch = steps;
   }
   return history;
@@ -110,9 +118,13 @@ History runEpochs(const Trainer &trainer, const BatchSource &batches, const FitO
 
 } // namespace
 
-const std::vector<TensorInfo> &Trainer::inputs() const { return compiled->program->about().inputs; }
+const std::vector<TensorInfo> &Trainer::inputs() const { return compiled->callable.about().inputs; }
 
-int64_t Trainer::iteration() const { return compiled->iteration(); }
+int64_t Trainer::iteration() const { return compiled->state->iteration; }
+
+int64_t Trainer::epoch() const { return compiled->state->epoch; }
+
+void Trainer::finishEpoch() const { ++compiled->state->epoch; }
 
 Array Trainer::step(const ArrayViews &inputs) const {
   ArrayCollector collector;
@@ -125,7 +137,7 @@ void Trainer::step(std::span<const ArrayView> inputs, Caller &caller) const {
 }
 
 History Trainer::fit(const ArrayViews &data, const FitOptions &options) const {
-  RowBatches batches(data, options);
+  RowBatches batches(data, options, compiled->firstEpoch);
   return runEpochs(*this, std::ref(batches), options, batches.stepsPerEpoch());
 }
 
@@ -133,10 +145,10 @@ History Trainer::fit(const BatchSource &batches, const FitOptions &options) cons
   return runEpochs(*this, batches, options, 0);
 }
 
-Explanation Trainer::explain() const { return sdfuse::explain(*compiled->program, std::nullopt); }
+Explanation Trainer::explain() const { return compiled->callable.explain(std::nullopt); }
 
 Explanation Trainer::explain(const ArrayViews &inputs) const {
-  return sdfuse::explain(*compiled->program, inputs);
+  return compiled->callable.explain(inputs);
 }
 
 } // namespace sdfuse

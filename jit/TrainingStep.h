@@ -1,10 +1,7 @@
 #pragma once
 
-#include "jit/Program.h"
-
-#include "sdfuse/Training.h"
-
-#include <atomic>
+#include "jit/Callable.h"
+#include "jit/TrainingRun.h"
 
 namespace sdfuse {
 
@@ -13,29 +10,32 @@ class TrainingStep {
 public:
   struct Scalars {
     std::shared_ptr<Stored> learningRate;
-    /// This trainer's steps.
+    /// The run's steps.
     std::shared_ptr<Stored> iteration;
     /// The steps of all the graph's trainers.
     std::shared_ptr<Stored> graphSteps;
   };
 
-  TrainingStep(std::shared_ptr<const Program> program, Schedule schedule, Scalars scalars)
-      : program(std::move(program)), schedule(std::move(schedule)), scalars(std::move(scalars)) {}
+  TrainingStep(const Slice &slice, const CompileOptions &options, Schedule schedule,
+               Scalars scalars, std::shared_ptr<TrainingState> state)
+      : callable(slice, options), state(std::move(state)), firstEpoch(this->state->epoch),
+        schedule(std::move(schedule)), scalars(std::move(scalars)) {}
 
   void run(std::span<const ArrayView> inputs, Caller &caller);
-  int64_t iteration() const { return stepsDone; }
 
-  const std::shared_ptr<const Program> program;
+  const Callable callable;
+  const std::shared_ptr<TrainingState> state;
+  const int64_t firstEpoch;
 
 private:
   Schedule schedule;
   Scalars scalars;
-  std::atomic<int64_t> stepsDone = 0;
 };
 
-/// Adds the gradients and the updates to `graph`, whose lock the caller holds, and compiles them.
+/// Compiles the gradients and the updates, and makes their run the graph's. The caller holds the
+/// graph's lock.
 std::shared_ptr<TrainingStep> buildTrainingStep(GraphState &graph, const Operand &loss,
-                                                const Updater &updater,
+                                                const std::optional<Updater> &updater,
                                                 const TrainingOptions &options);
 
 } // namespace sdfuse

@@ -19,6 +19,17 @@ mlir::RankedTensorType plainTensorType(DType dtype, ShapeRef shape, mlir::MLIRCo
   return mlir::RankedTensorType::get(sizes, elementType(dtype, context));
 }
 
+mlir::Type unrankedType(std::optional<DType> dtype, mlir::MLIRContext *context) {
+  if (!dtype)
+    return mlir::NoneType::get(context);
+  return mlir::UnrankedTensorType::get(elementType(*dtype, context));
+}
+
+mlir::Type plainType(mlir::Type type) {
+  auto tensor = dyn_cast<mlir::RankedTensorType>(type);
+  return tensor ? mlir::RankedTensorType::get(tensor.getShape(), tensor.getElementType()) : type;
+}
+
 DType dtypeOf(mlir::Type tensorType) {
   return dtypeFromName(sd::dtypeName(cast<ShapedType>(tensorType).getElementType()));
 }
@@ -36,6 +47,19 @@ mlir::DenseElementsAttr toAttribute(const Array &array, mlir::MLIRContext *conte
     return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
   llvm::SmallVector<bool> flags(bytes.begin(), bytes.end());
   return mlir::DenseElementsAttr::get(type, llvm::ArrayRef(flags));
+}
+
+Array toArray(mlir::DenseElementsAttr elements) {
+  Array array = Array::uninitialized(dtypeOf(elements.getType()), extentsOf(elements.getType()));
+  if (array.dtype() == DType::Bool) {
+    llvm::copy(elements.getValues<bool>(), array.elements<bool>().begin());
+    return array;
+  }
+  // A splat holds one element.
+  llvm::ArrayRef<char> bytes = elements.getRawData();
+  for (size_t offset = 0; offset < array.bytes(); offset += bytes.size())
+    llvm::copy(bytes, static_cast<char *>(array.data()) + offset);
+  return array;
 }
 
 } // namespace sdfuse

@@ -2,20 +2,36 @@
 
 #include "jit/AddOp.h"
 #include "jit/Fail.h"
+#include "jit/Step.h"
 
 #include "sdfuse/OpGroup.h"
 
 namespace sdfuse {
 
-static TensorInfo infoOf(const Value &value) {
-  GraphState &graph = GraphState::of(value);
-  auto lock = graph.open();
-  return graph.nodes()[graph.find(value)].info();
+std::string describeType(const TensorInfo &info) {
+  return (info.hasDType ? toString(info.dtype) : "?") +
+         (info.hasRank ? toString(info.shape) : "[...]");
 }
 
-std::string Value::name() const { return infoOf(*this).name; }
-DType Value::dtype() const { return infoOf(*this).dtype; }
-Shape Value::shape() const { return infoOf(*this).shape; }
+TensorInfo Value::info() const {
+  auto lock = GraphState::of(*this).open();
+  return graph->nodes()[index].info();
+}
+
+std::string Value::name() const { return info().name; }
+
+DType Value::dtype() const {
+  TensorInfo known = info();
+  if (!known.hasDType)
+    throw NotKnownYet("the dtype of '" + known.name + "' is not known until a call");
+  return known.dtype;
+}
+
+Shape Value::shape() const {
+  auto lock = GraphState::of(*this).open();
+  requireType(graph->nodes()[index]);
+  return info().shape;
+}
 
 Value Value::rename(std::string_view name) const {
   auto lock = GraphState::of(*this).open();

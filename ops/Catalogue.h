@@ -83,4 +83,10 @@ mlir::Operation *bindGenericForm(mlir::ImplicitLocOpBuilder &builder, const OpIn
                                  llvm::ArrayRef<mlir::Value> inputs,
                                  const GenericArguments &arguments);
 
+/// The number of results that the op will have, for inputs whose types may not be known yet. It
+/// checks what needs no types, reports any error, and may leave constants in the block.
+std::optional<unsigned> countResults(mlir::ImplicitLocOpBuilder &builder, const OpInfo &info,
+                                     llvm::ArrayRef<mlir::Value> inputs,
+                                     const GenericArguments &arguments);
+
 } // namespace sdfuse::sd

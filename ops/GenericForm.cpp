@@ -11,6 +11,8 @@ using namespace mlir;
 namespace sdfuse::sd {
 namespace {
 
+constexpr int64_t mostResults = 4096;
+
 template <typename T>
 std::optional<T> takeFront(ArrayRef<T> &list) {
   if (list.empty())
@@ -49,7 +51,34 @@ public:
                                          TypeRange(), attributes));
   }
 
+  std::optional<unsigned> countResults(ArrayRef<Value> inputs) {
+    if (failed(readOperands(inputs)) || failed(readArguments()))
+      return std::nullopt;
+    if (int64_t count = resultCount(); count > 0 && count <= mostResults)
+      return count;
+    error() << "needs a count from 1 to " << mostResults << ", or inputs whose shapes are known";
+    return std::nullopt;
+  }
+
 private:
+  /// 0 if only the operands' types decide it.
+  int64_t resultCount() const {
+    if (info.numResults)
+      return *info.numResults;
+    if (!info.forwardOp.empty())
+      return llvm::count_if(llvm::seq(operands.size()), [&](size_t index) {
+        const OperandInfo &operand = info.operandAt(index, operands.size());
+        return operand.hasGradient() && operand.name != "incoming";
+      });
+    NamedAttrList named(attributes);
+    if (auto count = dyn_cast_if_present<IntegerAttr>(named.get("count")))
+      return count.getInt();
+    if (auto withWeights = dyn_cast_if_present<BoolAttr>(named.get("with_weights")))
+      return withWeights.getValue() ? 2 : 1;
+    // A shift comes back as a fourth result.
+    return info.name == "sufficient_statistics" ? std::ssize(operands) + 1 : 0;
+  }
+
   InFlightDiagnostic error() { return builder.emitError("'sd." + info.name + "' op "); }
 
   void addConstantOperand(DenseElementsAttr value) {
@@ -66,7 +95,8 @@ private:
   /// Supplies what stands in for an operand that was left out.
   LogicalResult addAbsentOperand(const OperandInfo &operand) {
     if (operand.role == Role::Weights) {
-      addScalarOperand(getElementTypeOrSelf(operands.front()), 1);
+      Type dtype = getElementTypeOrSelf(operands.front());
+      addScalarOperand(isa<NoneType>(dtype) ? builder.getF32Type() : dtype, 1);
       return success();
     }
     if (mayBeInIArgs(operand) && unread.iargs.size() > 1) {
@@ -220,6 +250,11 @@ Operation *createFromGenericForm(ImplicitLocOpBuilder &builder, const OpInfo &in
 Operation *bindGenericForm(ImplicitLocOpBuilder &builder, const OpInfo &info,
                            ArrayRef<Value> inputs, const GenericArguments &arguments) {
   return GenericFormReader(builder, info, arguments).bind(inputs);
+}
+
+std::optional<unsigned> countResults(ImplicitLocOpBuilder &builder, const OpInfo &info,
+                                     ArrayRef<Value> inputs, const GenericArguments &arguments) {
+  return GenericFormReader(builder, info, arguments).countResults(inputs);
 }
 
 } // namespace sdfuse::sd

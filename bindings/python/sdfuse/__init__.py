@@ -7,6 +7,7 @@ from ._core import (
     Function,
     KernelReport,
     OpInfo,
+    OpSummary,
     Schedule,
     TensorInfo,
     Value,
@@ -16,7 +17,7 @@ from ._core import (
     result_types,
     stage_names,
 )
-from ._graph import Graph
+from ._graph import Graph, load
 from ._op_group import LossReduce
 from ._trainer import History, Trainer
 from ._updaters import (
@@ -48,6 +49,7 @@ __all__ = [
     "Nadam",
     "Nesterovs",
     "OpInfo",
+    "OpSummary",
     "RmsProp",
     "Schedule",
     "Sgd",
@@ -57,6 +59,7 @@ __all__ = [
     "Value",
     "exec_op",
     "init",
+    "load",
     "op_info",
     "op_names",
     "result_types",

@@ -1,10 +1,11 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._core import Function, Value
+from ._core import Function, OpSummary, Value
 from ._ops import GraphOps
 from ._trainer import Trainer
 from ._updaters import Updater
@@ -23,8 +24,8 @@ class Graph(GraphOps):
     def __init__(self) -> None:
         super().__init__(_core.Graph())
 
-    def placeholder(self, name: str, dtype: DTypeLike, shape: Sequence[int]) -> Value:
-        """An input of each call. Any extent may be -1."""
+    def placeholder(self, name: str, dtype: DTypeLike, shape: Sequence[int] | None = None) -> Value:
+        """An input of each call. Any extent may be -1, and without a shape any rank will do."""
         return self._graph.placeholder(name, dtype, shape)
 
     def var(self, name: str, initial: ArrayLike) -> Value:
@@ -35,6 +36,14 @@ class Graph(GraphOps):
         """A copy of `contents` that never changes. Python floats are float32."""
         return self._graph.constant(name, contents)
 
+    def set_default(self, placeholder: Value | str, contents: ArrayLike) -> None:
+        """Functions compiled from now on take `contents` if a call leaves the input out."""
+        self._graph.set_default(placeholder, contents)
+
+    def make_trainable(self, constants: Values) -> None:
+        """Turns float constants into variables. Functions compiled before keep the constants."""
+        self._graph.make_trainable(_listed(constants))
+
     def __getitem__(self, name: str) -> Value:
         return self._graph.find(name)
 
@@ -43,8 +52,59 @@ class Graph(GraphOps):
         """The variables, in order of creation."""
         return self._graph.variables()
 
+    @property
+    def placeholders(self) -> list[Value]:
+        """The placeholders, in order of creation."""
+        return self._graph.placeholders()
+
+    @property
+    def constants(self) -> list[Value]:
+        """The constants that were given a name, in order of creation."""
+        return self._graph.constants()
+
+    @property
+    def ops(self) -> list[OpSummary]:
+        """The ops, in an order in which they can run."""
+        return self._graph.ops()
+
+    @property
+    def outputs(self) -> list[Value]:
+        """What `compile` returns by default."""
+        return self._graph.outputs()
+
+    @outputs.setter
+    def outputs(self, outputs: Values) -> None:
+        self._graph.set_outputs(_listed(outputs))
+
+    @property
+    def losses(self) -> list[Value]:
+        """The values whose sum `trainer` minimizes by default."""
+        return self._graph.losses()
+
+    @losses.setter
+    def losses(self, losses: Values) -> None:
+        self._graph.set_losses(_listed(losses))
+
+    @property
+    def features(self) -> list[Value]:
+        """The placeholders that a trainer takes first."""
+        return self._graph.features()
+
+    @features.setter
+    def features(self, features: Values) -> None:
+        self._graph.set_data_mapping(_listed(features), self.labels)
+
+    @property
+    def labels(self) -> list[Value]:
+        """The placeholders that a trainer takes after the features."""
+        return self._graph.labels()
+
+    @labels.setter
+    def labels(self, labels: Values) -> None:
+        self._graph.set_data_mapping(self.features, _listed(labels))
+
     def value(self, variable: Value | str) -> NDArray[Any]:
-        """A copy of a variable or a constant as it is now."""
+        """A copy of a variable, a constant or a placeholder's default as it is now."""
         return self._graph.value(variable)
 
     def assign(self, variable: Value | str, contents: ArrayLike) -> None:
@@ -57,7 +117,7 @@ class Graph(GraphOps):
 
     def compile(
         self,
-        outputs: Values,
+        outputs: Values = (),
         gradients: Values = (),
         *,
         target: str = "cpu",
@@ -66,6 +126,7 @@ class Graph(GraphOps):
     ) -> Function:
         """A function that returns `outputs`, and then the gradients of the first one's sum.
 
+        With no outputs it returns the graph's own.
         It takes the placeholders that its results depend on, in order of creation or by name.
         `threads=0` is as many as the process may run at once.
         """
@@ -74,21 +135,27 @@ class Graph(GraphOps):
 
     def lower(
         self,
-        outputs: Values,
+        outputs: Values = (),
         gradients: Values = (),
         *,
         stage: str = "fused",
         target: str = "cpu",
         fuse: bool = True,
+        examples: Mapping[str, ArrayLike] | None = None,
     ) -> str:
-        """The text of what `compile` holds after `stage`, one of `sdfuse.stage_names()`."""
+        """The text of what `compile` holds after `stage`, one of `sdfuse.stage_names()`.
+
+        `examples` stand in for the inputs whose rank or elements decide a shape.
+        """
         options = _core.CompileOptions(target, 0, fuse)
-        return self._graph.lower(_listed(outputs), _listed(gradients), stage, options)
+        return self._graph.lower(
+            _listed(outputs), _listed(gradients), stage, options, dict(examples or {})
+        )
 
     def trainer(
         self,
-        loss: Value | str,
-        updater: Updater,
+        loss: Value | str | None = None,
+        updater: Updater | None = None,
         *,
         variables: Values = (),
         clip_value: float = 0,
@@ -97,11 +164,17 @@ class Graph(GraphOps):
         l1: float = 0,
         l2: float = 0,
         weight_decay: float = 0,
+        maximize: bool = False,
+        restart: bool = False,
         target: str = "cpu",
         threads: int = 0,
         fuse: bool = True,
     ) -> Trainer:
-        """Compiles one training step for the sum of `loss`.
+        """Compiles one training step for the sum of `loss`, or else of `losses`.
+
+        With no updater it continues the training of the graph's file or of its newest trainer. With
+        one it starts a new run, except that the first trainer of a loaded graph takes over the
+        file's state if the updater is of the same kind. `restart` always starts from a fresh state.
 
         By default it trains every float variable that the loss depends on. A step clips the
         gradients (each element, each tensor's L2 norm, their joint norm), adds `l1 * sign(w)` and
@@ -113,6 +186,29 @@ class Graph(GraphOps):
         options = _core.CompileOptions(target, threads, fuse)
         return Trainer(
             self._graph.trainer(
-                loss, updater.native(), _listed(variables), *clipping, *penalties, options
+                [] if loss is None else [loss],
+                [] if updater is None else [updater.native()],
+                _listed(variables),
+                *clipping,
+                *penalties,
+                maximize,
+                restart,
+                options,
             )
         )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the format that the extension names. The old file stays whole until the new is."""
+        self._graph.save(path)
+
+
+def load(source: str | PathLike[str] | bytes | bytearray | memoryview) -> Graph:
+    """Reads a SameDiff, ONNX or MLIR file, whatever its extension, or the bytes of one."""
+    graph = Graph.__new__(Graph)
+    GraphOps.__init__(
+        graph,
+        _core.load(source)
+        if isinstance(source, str | PathLike)
+        else _core.load_bytes(bytes(source)),
+    )
+    return graph

@@ -25,7 +25,9 @@ class History:
 class _RowBatches:
     """Cuts arrays into batches of rows, anew for each epoch."""
 
-    def __init__(self, data: Sequence[ArrayLike], size: int, shuffle: bool, seed: int) -> None:
+    def __init__(
+        self, data: Sequence[ArrayLike], size: int, shuffle: bool, seed: int, epoch: int
+    ) -> None:
         self._arrays = [np.asarray(array) for array in data]
         if len({array.shape[:1] for array in self._arrays}) != 1 or self._arrays[0].ndim == 0:
             shapes = ", ".join(str(list(array.shape)) for array in self._arrays)
@@ -35,13 +37,15 @@ class _RowBatches:
         if size < 1:
             raise Error(f"fit: the batch size must be positive, but is {size}")
         self._starts = range(0, len(self._arrays[0]), size)
-        self._random = np.random.default_rng(seed) if shuffle else None
+        self._shuffle, self._seed, self._epoch = shuffle, seed, epoch
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def __iter__(self) -> Iterator[Batch]:
-        order = self._random.permutation(self._starts.stop) if self._random else None
+        random = np.random.default_rng([self._seed, self._epoch])
+        order = random.permutation(self._starts.stop) if self._shuffle else None
+        self._epoch += 1
         for start in self._starts:
             rows = slice(start, start + self._starts.step)
             yield [array[rows if order is None else order[rows]] for array in self._arrays]
@@ -52,18 +56,28 @@ class Trainer:
 
     def __init__(self, trainer: _core.Trainer) -> None:
         self._trainer = trainer
+        self._first_epoch = trainer.epoch
         self.history = History()
         """That of the last call of `fit`, even if it was interrupted."""
 
     @property
     def inputs(self) -> list[TensorInfo]:
-        """The placeholders that the loss depends on, in order of creation."""
+        """The graph's features and labels, and then the loss's other placeholders in order."""
         return self._trainer.inputs
 
     @property
     def iteration(self) -> int:
         """The number of steps done."""
         return self._trainer.iteration
+
+    @property
+    def epoch(self) -> int:
+        """The number of epochs done."""
+        return self._trainer.epoch
+
+    def finish_epoch(self) -> None:
+        """Counts an epoch, as `fit` does after each whole one."""
+        self._trainer.finish_epoch()
 
     def step(self, /, *inputs: ArrayLike, **named: ArrayLike) -> NDArray[Any]:
         """Changes the variables in place, and returns the loss that they gave before."""
@@ -87,6 +101,7 @@ class Trainer:
 
         `batches` is iterated once for each epoch, or called to give each epoch's iterator.
         `batch_size`, `shuffle` and `seed` apply to arrays, whose last batch may be short.
+        The order follows from the seed and from the epoch at which the trainer took up its run.
         An interrupt leaves the variables at a whole step.
         """
         if bool(arrays) == (batches is not None):
@@ -94,7 +109,7 @@ class Trainer:
         if epochs < 0:
             raise Error(f"fit: the number of epochs is {epochs}")
         if batches is None:
-            batches = _RowBatches(arrays, batch_size, shuffle, seed)
+            batches = _RowBatches(arrays, batch_size, shuffle, seed, self._first_epoch)
         if isinstance(batches, Iterator) and epochs > 1:
             raise Error("fit: an iterator lasts for one epoch; give a function that returns one")
 
@@ -118,3 +133,4 @@ class Trainer:
         if steps == 0:
             raise Error(f"fit: epoch {len(self.history.epoch_losses) + 1} has no batches")
         self.history.epoch_losses.append(total / steps)
+        self.finish_epoch()

@@ -47,18 +47,23 @@ struct Given {
 }
 
 void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given &given) {
-  if (given.size() != wanted.size())
-    refuse(wanted, given);
+  size_t numUsed = 0;
   for (size_t index = 0; index < wanted.size(); ++index) {
     nb::handle object = given.find(index, wanted[index].name);
-    if (!object.is_valid() || object.is_none())
-      refuse(wanted, given);
+    numUsed += object.is_valid() ? 1 : 0;
+    if (!object.is_valid() || object.is_none()) {
+      if (!wanted[index].hasDefault)
+        refuse(wanted, given);
+      object = Py_None;
+    }
     try {
       views.add(object, {wanted[index].dtype});
     } catch (const Error &error) {
       throw Error("the input '" + wanted[index].name + "': " + error.what());
     }
   }
+  if (numUsed != given.size())
+    refuse(wanted, given);
 }
 
 /// For the methods that get a tuple and a dict.
@@ -239,6 +244,8 @@ void bindCalls(nb::module_ &module, nb::handle errorType) {
   nb::class_<Trainer>(module, "Trainer")
       .def_prop_ro("inputs", [](const Trainer &self) { return toList(self.inputs()); })
       .def_prop_ro("iteration", &Trainer::iteration)
+      .def_prop_ro("epoch", &Trainer::epoch)
+      .def("finish_epoch", &Trainer::finishEpoch)
       .def("step", step)
       .def("explain", explain<Trainer>);
 

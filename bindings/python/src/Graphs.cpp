@@ -2,6 +2,8 @@
 
 #include "sdfuse/Graph.h"
 
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -14,7 +16,8 @@ class OperandList {
 public:
   explicit OperandList(const nb::tuple &given) : objects(given), views(given.size()) {
     for (nb::handle object : objects)
-      if (Value value; nb::try_cast(object, value) && isFloat(value.dtype()))
+      if (Value value;
+          nb::try_cast(object, value) && value.info().hasDType && isFloat(value.dtype()))
         conversion.floats = value.dtype();
     for (nb::handle object : objects)
       operands.push_back(convert(object));
@@ -54,11 +57,17 @@ auto withoutGil(const auto &action) {
   return action();
 }
 
-nb::tuple toTuple(const Shape &shape) { return nb::tuple(nb::cast(shape)); }
+nb::object dtypeIn(const TensorInfo &info) {
+  return info.hasDType ? toNumpyDType(info.dtype) : nb::none();
+}
+
+nb::object shapeIn(const TensorInfo &info) {
+  return info.hasRank ? nb::object(nb::tuple(nb::cast(info.shape))) : nb::none();
+}
 
 std::string describe(const char *kind, const TensorInfo &info) {
   return "<" + std::string(kind) + " " + nb::repr(nb::cast(info.name)).c_str() + ": " +
-         toString(info.dtype) + toString(info.shape) + ">";
+         describeType(info) + ">";
 }
 
 void bindOperators(nb::class_<Value> &value) {
@@ -91,18 +100,17 @@ void bindOperators(nb::class_<Value> &value) {
 void bindValue(nb::module_ &module) {
   nb::class_<Value> value(module, "Value", "A tensor in a graph.");
   value.def_prop_ro("name", &Value::name)
-      .def_prop_ro("dtype", [](const Value &self) { return toNumpyDType(self.dtype()); })
-      .def_prop_ro("shape", [](const Value &self) { return toTuple(self.shape()); })
+      .def_prop_ro("dtype", [](const Value &self) { return dtypeIn(self.info()); })
+      .def_prop_ro("shape", [](const Value &self) { return shapeIn(self.info()); })
       .def("rename", &Value::rename)
-      .def("__repr__", [](const Value &self) {
-        return describe("Value", {self.name(), self.dtype(), self.shape()});
-      });
+      .def("__repr__", [](const Value &self) { return describe("Value", self.info()); });
   bindOperators(value);
 
   nb::class_<TensorInfo>(module, "TensorInfo", "The name, dtype and shape of an input or a result.")
       .def_ro("name", &TensorInfo::name)
-      .def_prop_ro("dtype", [](const TensorInfo &self) { return toNumpyDType(self.dtype); })
-      .def_prop_ro("shape", [](const TensorInfo &self) { return toTuple(self.shape); })
+      .def_prop_ro("dtype", dtypeIn)
+      .def_prop_ro("shape", shapeIn)
+      .def_ro("has_default", &TensorInfo::hasDefault)
       .def("__repr__", [](const TensorInfo &self) { return describe("TensorInfo", self); });
 }
 
@@ -111,7 +119,8 @@ Value addArray(const Graph &graph, std::string_view name, nb::handle array) {
   return (graph.*Add)(name, Views(1).add(array));
 }
 
-void assign(const Graph &graph, nb::handle variable, nb::handle contents) {
+template <void (Graph::*Set)(const Operand &, ArrayView) const>
+void setArray(const Graph &graph, nb::handle variable, nb::handle contents) {
   Operand target = valueOf(variable);
   const auto *name = std::get_if<std::string>(&target.content);
   const auto *value = std::get_if<Value>(&target.content);
@@ -120,39 +129,96 @@ void assign(const Graph &graph, nb::handle variable, nb::handle contents) {
     conversion.required = (name ? graph[*name] : *value).dtype();
   Views views(1);
   ArrayView view = views.add(contents, conversion);
-  withoutGil([&] { graph.assign(target, view); });
+  withoutGil([&] { (graph.*Set)(target, view); });
 }
 
-Trainer trainer(const Graph &graph, nb::handle loss, const Updater &updater, nb::handle variables,
-                double clipValue, double clipNorm, double clipGlobalNorm, double l1, double l2,
-                double weightDecay, const CompileOptions &compile) {
+/// `loss` and `updater` are lists of one or none.
+Trainer trainer(const Graph &graph, nb::handle loss, const std::vector<Updater> &updater,
+                nb::handle variables, double clipValue, double clipNorm, double clipGlobalNorm,
+                double l1, double l2, double weightDecay, bool maximize, bool restart,
+                const CompileOptions &compile) {
   TrainingOptions options{valuesOf(variables), clipValue, clipNorm, clipGlobalNorm, l1, l2,
                           weightDecay,         compile};
-  return withoutGil([&, of = valueOf(loss)] { return graph.trainer(of, updater, options); });
+  options.maximize = maximize;
+  options.restart = restart;
+  return withoutGil([&, of = valuesOf(loss)] {
+    return graph.trainer(of.empty() ? Operand() : of.front(),
+                         updater.empty() ? std::nullopt : std::optional(updater.front()), options);
+  });
+}
+
+std::string lower(const Graph &graph, nb::handle outputs, nb::handle gradients,
+                  std::string_view stage, const CompileOptions &options, const nb::dict &given) {
+  Views views(given.size());
+  Examples examples;
+  for (auto [key, array] : given) {
+    auto name = nb::cast<std::string>(key);
+    examples[name] = views.add(array, {graph[name].dtype()});
+  }
+  return withoutGil([&, of = valuesOf(outputs), wrt = valuesOf(gradients)] {
+    return graph.lower(of, wrt, stage, options, examples);
+  });
+}
+
+void bindFiles(nb::module_ &module) {
+  module.def("load", load, nb::call_guard<nb::gil_scoped_release>());
+  module.def("load_bytes", [](const nb::bytes &bytes) {
+    std::span view(static_cast<const std::byte *>(bytes.data()), bytes.size());
+    return withoutGil([&] { return loadBytes(view); });
+  });
+  nb::class_<OpSummary>(module, "OpSummary", "One op of a graph. Values are given by name.")
+      .def_ro("op", &OpSummary::op)
+      .def_ro("inputs", &OpSummary::inputs)
+      .def_ro("results", &OpSummary::results)
+      .def_ro("is_deferred", &OpSummary::isDeferred)
+      .def_ro("missing", &OpSummary::missing);
 }
 
 } // namespace
 
 void bindGraph(nb::module_ &module) {
   bindValue(module);
+  bindFiles(module);
   nb::class_<CompileOptions>(module, "CompileOptions").def(nb::init<std::string, int, bool>());
   module.def("stage_names", stageNames, "The stages that Graph.lower can show, in order.");
 
   nb::class_<Graph>(module, "Graph")
       .def(nb::init<>())
-      .def("placeholder",
-           [](const Graph &self, std::string_view name, nb::handle dtype, const Shape &shape) {
-             return self.placeholder(name, toDType(dtype), shape);
-           })
+      .def(
+          "placeholder",
+          [](const Graph &self, std::string_view name, nb::handle dtype,
+             const std::optional<Shape> &shape) {
+            return shape ? self.placeholder(name, toDType(dtype), *shape)
+                         : self.placeholder(name, toDType(dtype));
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
       .def("var", addArray<&Graph::var>)
       .def("constant", addArray<&Graph::constant>)
       .def("find", &Graph::operator[])
+      .def("placeholders", &Graph::placeholders)
       .def("variables", &Graph::variables)
+      .def("constants", &Graph::constants)
+      .def("ops", &Graph::ops)
+      .def("outputs", &Graph::outputs)
+      .def("losses", &Graph::losses)
+      .def("features", &Graph::features)
+      .def("labels", &Graph::labels)
+      .def("set_outputs",
+           [](const Graph &self, nb::handle list) { self.setOutputs(valuesOf(list)); })
+      .def("set_losses", [](const Graph &self, nb::handle list) { self.setLosses(valuesOf(list)); })
+      .def("set_data_mapping",
+           [](const Graph &self, nb::handle features, nb::handle labels) {
+             self.setDataMapping(valuesOf(features), valuesOf(labels));
+           })
+      .def("make_trainable",
+           [](const Graph &self, nb::handle list) { self.makeTrainable(valuesOf(list)); })
+      .def("set_default", setArray<&Graph::setDefault>)
+      .def("save", &Graph::save, nb::call_guard<nb::gil_scoped_release>())
       .def("value",
            [](const Graph &self, nb::handle variable) {
              return toNumpy(withoutGil([&, of = valueOf(variable)] { return self.value(of); }));
            })
-      .def("assign", assign)
+      .def("assign", setArray<&Graph::assign>)
       .def("op",
            [](const Graph &self, std::string_view name, nb::handle inputs, nb::handle iargs,
               nb::handle targs, nb::handle bargs, nb::handle dargs) {
@@ -168,13 +234,7 @@ void bindGraph(nb::module_ &module) {
                return self.compile(of, wrt, options);
              }));
            })
-      .def("lower",
-           [](const Graph &self, nb::handle outputs, nb::handle gradients, std::string_view stage,
-              const CompileOptions &options) {
-             return withoutGil([&, of = valuesOf(outputs), wrt = valuesOf(gradients)] {
-               return self.lower(of, wrt, stage, options);
-             });
-           })
+      .def("lower", lower)
       .def("trainer", trainer);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sdfuse/Error.h"
+#include "sdfuse/Limits.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -65,9 +66,6 @@ using ShapeRef = std::span<const int64_t>;
 
 /// An extent that each call decides.
 inline constexpr int64_t dynamic = -1;
-inline constexpr size_t maxRank = 32;
-/// The limit on the product of a shape's nonzero extents.
-inline constexpr int64_t maxElements = int64_t{1} << 40;
 
 /// Such as "[-1, 10]".
 SDFUSE_API std::string toString(ShapeRef shape);

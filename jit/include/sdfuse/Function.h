@@ -2,15 +2,15 @@
 
 #pragma once
 
-#include "sdfuse/Array.h"
 #include "sdfuse/Explanation.h"
+#include "sdfuse/TensorInfo.h"
 
 #include <array>
 #include <concepts>
 
 namespace sdfuse {
 
-class Program;
+class Callable;
 
 struct CompileOptions {
   /// Only "cpu".
@@ -49,25 +49,18 @@ public:
   virtual void willBlock() noexcept {}
 };
 
-/// A placeholder that a function takes, or a result that it gives.
-struct TensorInfo {
-  std::string name;
-  DType dtype;
-  /// With -1 for each dynamic extent.
-  Shape shape;
-};
-
 /// A compiled part of a graph. It sees the variables' current values, outlives its graph, and may
 /// be called from many threads at once.
 class SDFUSE_API Function {
 public:
-  explicit Function(std::shared_ptr<const Program> program) : program(std::move(program)) {}
+  explicit Function(std::shared_ptr<const Callable> callable) : callable(std::move(callable)) {}
 
   /// The placeholders that the results depend on, in order of creation.
   const std::vector<TensorInfo> &inputs() const;
   /// The outputs and then the gradients.
   const std::vector<TensorInfo> &results() const;
 
+  /// An input that has a default may be an absent view, or be left off the end.
   std::vector<Array> call(const ArrayViews &inputs) const;
   /// Writes into the caller's buffers, which must not overlap each other. One may overlap an input:
   /// the function runs in place where it can, and through a temporary where it cannot.
@@ -86,7 +79,7 @@ public:
   Explanation explain(const ArrayViews &inputs) const;
 
 private:
-  std::shared_ptr<const Program> program;
+  std::shared_ptr<const Callable> callable;
 };
 
 } // namespace sdfuse

@@ -16,6 +16,7 @@ public:
                         const Arguments &arguments = {}) const;
 
 protected:
+  friend GraphState;
   std::shared_ptr<GraphState> state;
 };
 

@@ -13,8 +13,23 @@ namespace sdfuse {
 /// The learning rate of each iteration, counted from 0. A change of rate compiles nothing.
 class SDFUSE_API Schedule {
 public:
+  /// A schedule as data, which is how a file holds it.
+  struct Form {
+    /// "constant", the name of a method below, or "function" for the user's own.
+    std::string kind;
+    /// The method's parameters.
+    std::vector<double> numbers;
+    /// The length of each warm-up, in the order in which they were added.
+    std::vector<int64_t> warmups;
+    /// A trainer passes it the epoch instead of the iteration.
+    bool countsEpochs = false;
+  };
+
   Schedule(double rate); // NOLINT(google-explicit-constructor)
-  explicit Schedule(std::function<double(int64_t)> rateAt) : rateAt(std::move(rateAt)) {}
+  explicit Schedule(std::function<double(int64_t)> rateAt)
+      : description{"function"}, rateAt(std::move(rateAt)) {}
+  /// A "function" gives a schedule that fails when it is used.
+  static Schedule fromForm(const Form &form);
 
   /// `initial * gamma^i`
   static Schedule exponential(double initial, double gamma);
@@ -30,8 +45,10 @@ public:
   Schedule withWarmup(int64_t iterations) const;
 
   double operator()(int64_t iteration) const { return rateAt(iteration); }
+  const Form &form() const { return description; }
 
 private:
+  Form description;
   std::function<double(int64_t)> rateAt;
 };
 
@@ -91,6 +108,22 @@ struct TrainingOptions {
   /// Adds `weightDecay * learning rate * w` to the update, after the updater.
   double weightDecay = 0;
   CompileOptions compile;
+  /// Leaves the learning rate out of the weight decay.
+  bool weightDecayIgnoresRate = false;
+  /// Follows the gradient of the loss upwards.
+  bool maximize = false;
+  /// Starts from a fresh updater state at iteration 0, whatever the graph holds.
+  bool restart = false;
+};
+
+/// How a graph is being trained, and how far that has come.
+struct TrainingSetup {
+  Updater updater;
+  TrainingOptions options;
+  int64_t iteration = 0;
+  int64_t epoch = 0;
+  /// What a file's configuration needs and sdfuse lacks. Empty if nothing.
+  std::string missing;
 };
 
 struct Progress {
@@ -103,7 +136,8 @@ struct Progress {
 
 struct FitOptions {
   int64_t epochs = 1;
-  /// These three apply to arrays, not to a `BatchSource`. The last batch may be short.
+  /// These three apply to arrays, not to a `BatchSource`. The last batch may be short. The order
+  /// follows from the seed and from the epoch at which the trainer took up its run.
   int64_t batchSize = 32;
   bool shuffle = true;
   uint64_t seed = 0;
@@ -129,10 +163,15 @@ class SDFUSE_API Trainer {
 public:
   explicit Trainer(std::shared_ptr<TrainingStep> compiled) : compiled(std::move(compiled)) {}
 
-  /// The placeholders that the loss depends on, in order of creation.
+  /// The placeholders that the loss depends on: the graph's features, its labels, and then the
+  /// others in order of creation.
   const std::vector<TensorInfo> &inputs() const;
   /// The number of steps done.
   int64_t iteration() const;
+  /// The number of epochs done.
+  int64_t epoch() const;
+  /// Counts an epoch, as `fit` does after each whole one.
+  void finishEpoch() const;
 
   /// Changes the variables in place, and returns the loss that they gave before. A step that fails
   /// changes nothing.

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "sdfuse/Array.h"
+#include "sdfuse/TensorInfo.h"
 
 #include <concepts>
 #include <variant>
@@ -21,9 +21,11 @@ public:
   std::string name() const;
   /// Gives the value a name that no other value of the graph has, and returns it.
   Value rename(std::string_view name) const;
+  /// These two fail where only a call decides, as it does after a placeholder of unknown rank.
   DType dtype() const;
   /// With -1 for each dynamic extent.
   Shape shape() const;
+  TensorInfo info() const;
 
 private:
   friend GraphState;

@@ -47,6 +47,20 @@ typedef struct {
   const int64_t *strides;
 } sdfuse_view;
 
+/* In place of a rank that only a call decides. Such a dtype is 0. */
+#define SDFUSE_UNKNOWN_RANK SIZE_MAX
+
+/* The lists of values that a graph has. */
+enum {
+  SDFUSE_PLACEHOLDERS,
+  SDFUSE_VARIABLES,
+  SDFUSE_CONSTANTS,
+  SDFUSE_OUTPUTS,
+  SDFUSE_LOSSES,
+  SDFUSE_FEATURES,
+  SDFUSE_LABELS
+};
+
 /* The strings and extents live as long as the graph, function or trainer that was asked. */
 typedef struct {
   const char *name;
@@ -54,7 +68,19 @@ typedef struct {
   size_t rank;
   /* With -1 for each dynamic extent. */
   const int64_t *shape;
+  /* A call may pass a zeroed view for it. */
+  bool has_default;
 } sdfuse_tensor_info;
+
+/* One op of a graph. The strings live as long as the graph. */
+typedef struct {
+  const char *op;
+  /* The name of its first result. */
+  const char *name;
+  bool is_deferred;
+  /* What sdfuse lacks to run it; empty if nothing. */
+  const char *missing;
+} sdfuse_op_summary;
 
 /* The argument lists of ND4J's DynamicCustomOp. A null pointer to it stands for empty lists. */
 typedef struct {
@@ -68,7 +94,7 @@ typedef struct {
   size_t num_dargs;
 } sdfuse_arguments;
 
-/* What to compile. Zeroed options are the defaults. */
+/* What to compile. Zeroed options are the defaults, and no outputs are the graph's own. */
 typedef struct {
   const sdfuse_value *outputs;
   size_t num_outputs;
@@ -80,7 +106,8 @@ typedef struct {
 
 /* How to train. A zeroed option is off. */
 typedef struct {
-  /* An updater op, such as "adam_updater", and its hyperparameters but for the learning rate. */
+  /* An updater op, such as "adam_updater", and its hyperparameters but for the learning rate.
+   * Null to continue the graph's own training. */
   const char *updater;
   const double *hyperparameters;
   size_t num_hyperparameters;
@@ -102,6 +129,10 @@ const char *sdfuse_last_error(void);
 
 bool sdfuse_graph_create(sdfuse_graph **graph);
 void sdfuse_graph_free(sdfuse_graph *graph);
+bool sdfuse_graph_load(const char *path, sdfuse_graph **graph);
+bool sdfuse_graph_load_bytes(const void *bytes, size_t size, sdfuse_graph **graph);
+bool sdfuse_graph_save(sdfuse_graph *graph, const char *path);
+/* `rank` may be SDFUSE_UNKNOWN_RANK. */
 bool sdfuse_graph_placeholder(sdfuse_graph *graph, const char *name, int32_t dtype,
                               const int64_t *shape, size_t rank, sdfuse_value *value);
 bool sdfuse_graph_var(sdfuse_graph *graph, const char *name, const sdfuse_view *initial,
@@ -116,6 +147,16 @@ bool sdfuse_graph_op(sdfuse_graph *graph, const char *name, const sdfuse_value *
 bool sdfuse_graph_grad(sdfuse_graph *graph, sdfuse_value of, const sdfuse_value *wrt,
                        size_t num_wrt, sdfuse_value *first);
 bool sdfuse_graph_find(sdfuse_graph *graph, const char *name, sdfuse_value *value);
+/* The values of SDFUSE_PLACEHOLDERS or of another list are `*first`, `*first + 1`, and so on. */
+bool sdfuse_graph_list(sdfuse_graph *graph, int32_t list, sdfuse_value *first, size_t *count);
+/* For SDFUSE_OUTPUTS and the lists after it. */
+bool sdfuse_graph_set_list(sdfuse_graph *graph, int32_t list, const sdfuse_value *values,
+                           size_t count);
+/* The list lives as long as the graph. */
+bool sdfuse_graph_ops(sdfuse_graph *graph, const sdfuse_op_summary **ops, size_t *count);
+bool sdfuse_graph_set_default(sdfuse_graph *graph, sdfuse_value placeholder,
+                              const sdfuse_view *contents);
+bool sdfuse_graph_make_trainable(sdfuse_graph *graph, const sdfuse_value *constants, size_t count);
 bool sdfuse_graph_rename(sdfuse_graph *graph, sdfuse_value value, const char *name);
 bool sdfuse_graph_info(sdfuse_graph *graph, sdfuse_value value, sdfuse_tensor_info *info);
 /* A list of one array: a copy of the variable as it is now. */
@@ -127,6 +168,7 @@ bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *reque
 
 /* Functions */
 
+/* A null request is a zeroed one. */
 bool sdfuse_graph_compile(sdfuse_graph *graph, const sdfuse_compile_request *request,
                           sdfuse_function **function);
 void sdfuse_function_free(sdfuse_function *function);
@@ -154,11 +196,15 @@ bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t num
 
 /* Training */
 
+/* A loss of 0 and null options stand for the graph's own. */
 bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,
                           const sdfuse_training_options *options, sdfuse_trainer **trainer);
 void sdfuse_trainer_free(sdfuse_trainer *trainer);
 size_t sdfuse_trainer_num_inputs(const sdfuse_trainer *trainer);
 bool sdfuse_trainer_input(const sdfuse_trainer *trainer, size_t index, sdfuse_tensor_info *info);
+int64_t sdfuse_trainer_iteration(const sdfuse_trainer *trainer);
+int64_t sdfuse_trainer_epoch(const sdfuse_trainer *trainer);
+bool sdfuse_trainer_finish_epoch(sdfuse_trainer *trainer);
 /* `loss` gets a list of one array. */
 bool sdfuse_trainer_step(sdfuse_trainer *trainer, const sdfuse_view *inputs, size_t num_inputs,
                          sdfuse_arrays **loss);

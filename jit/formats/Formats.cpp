@@ -1,0 +1,113 @@
+// The tables of formats and of resolvers, and `load` and `save`, which choose among the formats.
+
+#include "jit/Fail.h"
+#include "jit/GenericStep.h"
+#include "jit/GraphState.h"
+#include "jit/formats/Format.h"
+#include "jit/formats/ReplaceFile.h"
+#include "jit/formats/mlir/Mlir.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace sdfuse {
+namespace {
+
+/// `load` takes the first that recognizes a file.
+constexpr Format formats[] = {
+    {".mlir", isMlir, readMlir, writeMlir},
+};
+
+constexpr std::pair<std::string_view, Resolver *> resolvers[] = {
+    {genericKind, resolveGeneric},
+};
+
+std::string extensions(bool onlyWritable) {
+  std::vector<llvm::StringRef> names;
+  for (const Format &format : formats)
+    if (format.write || !onlyWritable)
+      names.push_back(format.extension);
+  return llvm::join(names, ", ");
+}
+
+void checkSize(uint64_t bytes) {
+  if (bytes > maxFileBytes)
+    fail("its {0} bytes are beyond the limit of {1}", bytes, maxFileBytes);
+}
+
+Graph read(const Source &source) {
+  checkSize(source.bytes.size());
+  if (source.bytes.empty())
+    fail("it is empty");
+  for (const Format &format : formats) {
+    if (!format.recognizes(source.bytes))
+      continue;
+    Graph graph;
+    auto lock = GraphState::of(graph).open();
+    format.read(source, graph);
+    return graph;
+  }
+  fail("it is in none of the formats {0}", extensions(/*onlyWritable=*/false));
+}
+
+Graph readFile(const std::filesystem::path &path) {
+  std::error_code error;
+  if (uint64_t bytes = file_size(path, error); !error)
+    checkSize(bytes);
+  // An endless device would fill the memory.
+  if (is_character_file(path, error))
+    fail("it is a device");
+  auto file = llvm::MemoryBuffer::getFile(path.native());
+  if (!file)
+    fail("{0}", file.getError().message());
+  return read({(*file)->getBuffer(), absolute(path, error).parent_path(), /*endsInNull=*/true});
+}
+
+void writeFile(const Graph &graph, const std::filesystem::path &path) {
+  std::string extension = llvm::StringRef(path.extension().native()).lower();
+  const Format *format = std::ranges::find(formats, extension, &Format::extension);
+  if (format == std::end(formats) || !format->write)
+    fail("its extension must be one of {0}", extensions(/*onlyWritable=*/true));
+  replaceFile(path, [&](llvm::raw_ostream &stream) {
+    GraphState &state = GraphState::of(graph);
+    std::shared_lock contentsLock(*state.contentsMutex);
+    auto lock = state.open();
+    format->write(graph, stream);
+  });
+}
+
+/// Puts `what` before the message of any error.
+auto attempt(const std::string &what, auto action) {
+  try {
+    return action();
+  } catch (const Error &error) {
+    fail("cannot {0}: {1}", what, error.what());
+  } catch (const std::bad_alloc &) {
+    fail("cannot {0}: out of memory", what);
+  }
+}
+
+} // namespace
+
+Resolver *resolverFor(std::string_view kind) {
+  for (auto [name, resolver] : resolvers)
+    if (name == kind)
+      return resolver;
+  return nullptr;
+}
+
+Graph load(const std::filesystem::path &path) {
+  return attempt("load '" + path.string() + "'", [&] { return readFile(path); });
+}
+
+Graph loadBytes(std::span<const std::byte> bytes) {
+  return attempt("load the model", [&] {
+    return read({{reinterpret_cast<const char *>(bytes.data()), bytes.size()}});
+  });
+}
+
+void Graph::save(const std::filesystem::path &path) const {
+  attempt("save '" + path.string() + "'", [&] { writeFile(*this, path); });
+}
+
+} // namespace sdfuse

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <filesystem>
+
+namespace llvm {
+class raw_ostream;
+} // namespace llvm
+
+namespace sdfuse {
+
+/// Puts what `write` produces at `path`, in one step and on the disk. Whatever fails or is killed
+/// before that leaves the old file whole. A symbolic link is followed, and permissions are kept.
+void replaceFile(const std::filesystem::path &path,
+                 llvm::function_ref<void(llvm::raw_ostream &)> write);
+
+} // namespace sdfuse
