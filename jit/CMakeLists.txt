@@ -60,3 +60,5 @@ set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_
 target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 # The disk cache tells builds apart by this.
 target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)
+
+add_subdirectory(formats/onnx)

@@ -23,9 +23,19 @@ foreach(family IN LISTS families)
   list(APPEND sources ${family}.cpp ${classes})
 endforeach()
 
+sdfuse_tablegen(mlir-tblgen onnx/Op.td ops/onnx/Op.h.inc -gen-op-decls)
+sdfuse_tablegen(mlir-tblgen onnx/Op.td ops/onnx/Op.cpp.inc -gen-op-defs)
+set(onnx
+  Activations Attention Convolution Einsum Elementwise Indexing Layers Node Normalization Op
+  Recurrent Reductions Resize Shapes)
+list(TRANSFORM onnx REPLACE "(.+)" "onnx/\\1.cpp")
+# These run once for each node, and build much faster so.
+set_source_files_properties(${onnx} PROPERTIES COMPILE_OPTIONS -O1)
+
 add_library(sdfuse_ops STATIC
   ${GENERATED}
   ${sources}
+  ${onnx}
   Catalogue.cpp
   Checks.cpp
   ElementArithmetic.cpp
@@ -37,5 +47,6 @@ add_library(sdfuse_ops STATIC
   KnownValues.cpp
   Tensor.cpp
   Tracer.cpp
+  Trigonometry.cpp
   Windows.cpp)
 target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)

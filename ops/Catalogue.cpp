@@ -14,6 +14,7 @@ namespace sdfuse::sd {
 #define SDFUSE_FAMILY(Name) void add##Name(SDDialect &dialect);
 #include "ops/Families.inc"
 #undef SDFUSE_FAMILY
+void addOnnx(SDDialect &dialect);
 
 void registerDialect(DialectRegistry &registry) {
   registry.insert<SDDialect>();
@@ -21,6 +22,7 @@ void registerDialect(DialectRegistry &registry) {
 #define SDFUSE_FAMILY(Name) add##Name(*dialect);
 #include "ops/Families.inc"
 #undef SDFUSE_FAMILY
+    addOnnx(*dialect);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "ops/ElementArithmetic.h"
 #include "ops/Formulas.h"
+#include "ops/Selection.h"
 #include "ops/Tracer.h"
 
 #define GET_OP_CLASSES
@@ -166,36 +167,18 @@ Results StridedSliceOp::decompose(Tracer &t) {
   return {slice.build()};
 }
 
-namespace {
-
-/// The slices along an axis of `x` that `indices` names: what a gather reads and a scatter writes.
-struct Selection {
-  Selection(Tracer &t, Tensor x, Tensor indices, int64_t axis) : shape(x.shape()) {
-    t.require(isWithin(indices, x.extent(axis)),
-              "an index is out of range for axis " + Twine(axis));
-    shape.erase(shape.begin() + axis);
-    Shape inserted = indices.shape();
-    shape.insert(shape.begin() + axis, inserted.begin(), inserted.end());
-    Axes indexAxes = axisRange(axis, axis + indices.rank());
-    index = placeAxes(convert(indices, x.builder().getI64Type()), indexAxes, shape);
-    for (int64_t other : otherAxes(std::ssize(shape), indexAxes))
-      position.push_back(x.builder().getAffineDimExpr(other));
-    position.insert(position.begin() + axis, x.builder().getAffineDimExpr(shape.size()));
-  }
-
-  Shape shape;
-  Tensor index;
-  SmallVector<AffineExpr> position;
-};
-
-} // namespace
+/// Fails the call if an index is out of range.
+static Selection checkedSelection(Tracer &t, Tensor x, Tensor indices, int64_t axis) {
+  t.require(isWithin(indices, x.extent(axis)), "an index is out of range for axis " + Twine(axis));
+  return {x, indices, axis};
+}
 
 Results GatherOp::decompose(Tracer &t) {
   auto [x, indices, axisInput] = t.storedOperands<3>();
   int64_t axis = getAxis();
   if (!t.expect().isInteger(indices).known(axisInput, axis).axis(x, axis))
     return {};
-  Selection slices(t, x, indices, axis);
+  Selection slices = checkedSelection(t, x, indices, axis);
   return {load(x, slices.position, slices.shape, slices.index)};
 }
 
@@ -204,7 +187,7 @@ Results ScatterAddOp::decompose(Tracer &t) {
   Checks checks = t.expect();
   if (!checks.isNumeric(x).sameDType(updates, x).isInteger(indices).rankAtLeast(x, 1))
     return {};
-  Selection rows(t, x, indices, 0);
+  Selection rows = checkedSelection(t, x, indices, 0);
   if (!checks.shape(updates, rows.shape))
     return {};
   return {x + spread(assumeShape(updates, rows.shape), rows.position, x.shape(), rows.index)};

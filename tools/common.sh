@@ -10,6 +10,7 @@ install_system_packages() {
   local packages=(
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist git libbenchmark-dev
     libgmock-dev libgtest-dev libmlir-22-dev libzstd-dev lld-22 llvm-22-dev
+    libonnx-dev libprotobuf-dev protobuf-compiler
     llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv zlib1g-dev
   )
   local installed

@@ -6,6 +6,7 @@
 #include "jit/formats/Format.h"
 #include "jit/formats/ReplaceFile.h"
 #include "jit/formats/mlir/Mlir.h"
+#include "jit/formats/onnx/Onnx.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -16,10 +17,12 @@ namespace {
 /// `load` takes the first that recognizes a file.
 constexpr Format formats[] = {
     {".mlir", isMlir, readMlir, writeMlir},
+    {".onnx", isOnnx, readOnnx, nullptr},
 };
 
 constexpr std::pair<std::string_view, Resolver *> resolvers[] = {
     {genericKind, resolveGeneric},
+    {onnxKind, resolveOnnx},
 };
 
 std::string extensions(bool onlyWritable) {

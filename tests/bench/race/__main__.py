@@ -11,6 +11,7 @@ from .calls import Machine, time_calls
 from .cases import FAMILIES, RACED, SWEPT, Row
 from .engines import PEERS, VARIANTS
 from .first_results import time_first_results
+from .onnx_files import SHAPES, time_onnx_files
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -24,14 +25,16 @@ def parse_arguments() -> argparse.Namespace:
     add("--variants", action="store_true", help=f"sdfuse against its own {', '.join(VARIANTS)}")
     add("--quick", action="store_true", help="one round of sdfuse alone")
     add("--compile", action="store_true", help="time the first result instead of a call")
+    add("--onnx", action="store_true", help="real ONNX models; a row is as minilm:4x32")
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=0.3, help="the length of one round")
     add("--limits", required=True, help="the path of the machine-limits program")
     options = parser.parse_args()
+    families = SHAPES if options.onnx else FAMILIES
     for row in options.rows:
-        if not re.fullmatch(rf"({'|'.join(FAMILIES)})(:\d+(x\d+)*)?", row):
-            parser.error(f"there is no row '{row}'; the families are {', '.join(FAMILIES)}")
-    if not options.rows:
+        if not re.fullmatch(rf"({'|'.join(families)})(:\d+(x\d+)*)?", row):
+            parser.error(f"there is no row '{row}'; the families are {', '.join(families)}")
+    if not options.rows and not options.onnx:
         options.rows = SWEPT if options.sweep else [*RACED, "chain"] if options.compile else RACED
     if options.quick:
         options.engines, options.rounds = ["sdfuse"], 1
@@ -54,6 +57,8 @@ def awkward(row: Row, random: np.random.Generator) -> Row:
 
 def main() -> bool:
     options = parse_arguments()
+    if options.onnx:
+        return time_onnx_files(options.rows, options.rounds, options.seconds)
     rows = list(chosen_rows(options.rows))
     if options.awkward:
         seed = np.random.default_rng().integers(10**6) if options.seed is None else options.seed

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -16,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cases import Case, Kind
+from .pretrained import Inputs
+from .report import resident_bytes
 
 BUILDERS = {
     "sdfuse": ("on_sdfuse", "build"),
@@ -76,6 +79,15 @@ def _load(engine: str, case: Case) -> FirstCall:
     return FirstCall([np.asarray(result) for result in listed], seconds)
 
 
+def _load_file(engine: str, path: Path, inputs: Inputs) -> FirstCall:
+    global _call
+    module = importlib.import_module(f".{BUILDERS[engine][0]}", __package__)
+    start = time.perf_counter()
+    _call = module.load_file(path, inputs)
+    results = [np.asarray(result) for result in _call()]
+    return FirstCall(results, time.perf_counter() - start)
+
+
 def _peak_memory(case: Case) -> float | None:
     from .on_sdfuse import peak_memory
 
@@ -125,6 +137,12 @@ class Engine:
             # A crash spoils only its own row.
             self._start()
             raise
+
+    def load_file(self, path: Path, inputs: Inputs) -> FirstCall:
+        return self._process.submit(_load_file, self.name, path, inputs).result()
+
+    def peak_resident_bytes(self) -> int:
+        return self._process.submit(resident_bytes, "VmHWM").result()
 
     def time_round(self, seconds: float) -> float:
         """The median time of a call of the loaded case."""

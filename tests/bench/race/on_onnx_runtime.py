@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -8,6 +9,7 @@ from onnx import helper, numpy_helper
 
 from .cases import Case, Kind, NotApplicableError
 from .layers import InferenceLayers
+from .pretrained import Inputs
 
 
 class OnnxLayers(InferenceLayers):
@@ -59,3 +61,10 @@ def build(case: Case) -> Callable[[], Any]:
         model.SerializeToString(), providers=["CPUExecutionProvider"]
     )
     return partial(session.run, [output], case.inputs)
+
+
+def load_file(path: Path, inputs: Inputs) -> Callable[[], Any]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return partial(session.run, None, inputs)

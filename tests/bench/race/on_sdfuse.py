@@ -10,6 +10,8 @@ from sdfuse import Value
 
 from .cases import Case, Kind
 from .layers import BETA1, BETA2, EPSILON, RATE, Layers
+from .pretrained import Inputs
+from .report import resident_bytes
 from .sweep import SWEEP
 
 
@@ -103,21 +105,21 @@ def build(
     return partial(g.compile(results, gradients), *passed.values())
 
 
+def load_file(path: Path, inputs: Inputs) -> "partial[Any]":
+    return partial(sdfuse.load(path).compile(), *inputs.values())
+
+
 def peak_memory(case: Case) -> float | None:
     """The passed arrays and all that a first call adds, over them, the results and the arena.
 
     None for a call of under 4 MiB, where the size of a page would decide it.
     """
-
-    def resident(field: str) -> int:
-        return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
-
     call = build(case)
     # Starts the peak anew; see proc(5).
     Path("/proc/self/clear_refs").write_text("5")
-    before = resident("VmRSS:")
+    before = resident_bytes("VmRSS")
     results = call()
-    added = resident("VmHWM:") - before
+    added = resident_bytes("VmHWM") - before
     compiled: Any = getattr(call.func, "__self__", call.func)
     passed: int = sum(array.nbytes for array in call.args)
     returned: int = sum(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,20 @@ TOLERANCE = 1e-5
 """Of each result's relative L2 error."""
 
 
-def fault_in(results: Sequence[NDArray[Any]], expected: Sequence[NDArray[Any]]) -> str | None:
+def fault_in(
+    results: Sequence[NDArray[Any]], expected: Sequence[NDArray[Any]], tolerance: float = TOLERANCE
+) -> str | None:
     worst = math.inf
     if [result.shape for result in results] == [wanted.shape for wanted in expected]:
         pairs = zip(results, expected, strict=True)
         errors = [np.linalg.norm(got - wanted) / np.linalg.norm(wanted) for got, wanted in pairs]
         worst = float(np.max(errors))
-    return None if worst < TOLERANCE else f"off by {worst:.0e}"
+    return None if worst < tolerance else f"off by {worst:.0e}"
+
+
+def resident_bytes(field: str) -> int:
+    """This process's `VmRSS` or `VmHWM`; see proc(5)."""
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
 
 
 def three_digits(number: float) -> str:

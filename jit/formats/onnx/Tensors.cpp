@@ -1,0 +1,144 @@
+#include "jit/formats/onnx/Tensors.h"
+
+#include "jit/Fail.h"
+#include "jit/Step.h"
+#include "jit/formats/onnx/onnx.pb.h"
+#include "ops/onnx/Support.h"
+
+#include <bit>
+#include <cstring>
+#include <fstream>
+
+namespace fs = std::filesystem;
+
+namespace sdfuse::onnx {
+namespace {
+
+using ::onnx::TensorProto;
+
+static_assert(std::endian::native == std::endian::little, "as ONNX's raw data is");
+
+/// What a tensor claims to hold. Nothing is allocated until the data is known to be there.
+struct Layout {
+  Array allocate() const { return Array::uninitialized(dtype, shape); }
+  uint64_t bytes() const { return elementCount(shape) * byteSize(dtype); }
+
+  DType dtype;
+  Shape shape;
+};
+
+/// Symbolic links are followed first, so that none leads out of the folder.
+fs::path fileWithin(const fs::path &folder, const std::string &location) {
+  std::error_code error;
+  fs::path root = fs::canonical(folder, error);
+  auto isWithinRoot = [&](const fs::path &path) {
+    return !root.empty() && std::ranges::mismatch(root, path).in1 == root.end();
+  };
+  // The lexical check comes first, so that an error says nothing of what lies outside.
+  fs::path file = (root / location).lexically_normal();
+  if (isWithinRoot(file))
+    file = fs::weakly_canonical(file, error);
+  if (error || !isWithinRoot(file) || fs::path(location).is_absolute() ||
+      location.find('\0') != std::string::npos)
+    fail("its external data '{0}' is not within the model's folder", location);
+  if (!fs::is_regular_file(file, error))
+    fail("its external data '{0}' is missing, or is no regular file", location);
+  return file;
+}
+
+Array readExternal(const TensorProto &tensor, const Layout &layout,
+                   const std::optional<fs::path> &folder) {
+  if (!folder)
+    fail("it has external data, so the model must be loaded from its file");
+  std::string location;
+  uint64_t offset = 0, length = layout.bytes();
+  for (const auto &entry : tensor.external_data()) {
+    if (entry.key() == "location")
+      location = entry.value();
+    else if ((entry.key() == "offset" || entry.key() == "length") &&
+             llvm::StringRef(entry.value())
+                 .getAsInteger(10, entry.key() == "offset" ? offset : length))
+      fail("the {0} of its external data is '{1}', expected a number", entry.key(), entry.value());
+  }
+  if (length != layout.bytes())
+    fail("its external data has {0} bytes, but its shape {1} needs {2}", length,
+         toString(layout.shape), layout.bytes());
+  fs::path path = fileWithin(*folder, location);
+  std::error_code error;
+  if (uint64_t size = fs::file_size(path, error); error || offset > size || length > size - offset)
+    fail("its external data '{0}' ends before the {1} bytes at offset {2}", location, length,
+         offset);
+
+  Array array = layout.allocate();
+  std::ifstream file(path, std::ios::binary);
+  if (!file.seekg(static_cast<std::streamoff>(offset))
+           .read(static_cast<char *>(array.data()), static_cast<std::streamsize>(length)))
+    fail("its external data '{0}' cannot be read", location);
+  return array;
+}
+
+Array readRaw(llvm::StringRef raw, const Layout &layout) {
+  if (raw.size() != layout.bytes())
+    fail("it has {0} bytes, but its shape {1} needs {2}", raw.size(), toString(layout.shape),
+         layout.bytes());
+  Array array = layout.allocate();
+  std::memcpy(array.data(), raw.data(), raw.size());
+  return array;
+}
+
+/// Narrow types, 16-bit floats among them, have their bits in the low end of an int32.
+template <typename Stored, typename Number>
+Array readField(const google::protobuf::RepeatedField<Number> &numbers, const Layout &layout) {
+  if (numbers.size() != elementCount(layout.shape))
+    fail("it has {0} elements, but its shape is {1}", numbers.size(), toString(layout.shape));
+  Array array = layout.allocate();
+  std::ranges::transform(numbers, static_cast<Stored *>(array.data()),
+                         [](Number number) { return static_cast<Stored>(number); });
+  return array;
+}
+
+Array readTyped(const TensorProto &tensor, const Layout &layout) {
+  switch (layout.dtype) {
+  case DType::Float32:
+    return readField<float>(tensor.float_data(), layout);
+  case DType::Float64:
+    return readField<double>(tensor.double_data(), layout);
+  case DType::Int64:
+    return readField<int64_t>(tensor.int64_data(), layout);
+  case DType::Int32:
+    return readField<int32_t>(tensor.int32_data(), layout);
+  case DType::Float16:
+  case DType::BFloat16:
+    return readField<uint16_t>(tensor.int32_data(), layout);
+  case DType::UInt8:
+    return readField<uint8_t>(tensor.int32_data(), layout);
+  case DType::Bool:
+    return readField<bool>(tensor.int32_data(), layout);
+  }
+  llvm_unreachable("unknown dtype");
+}
+
+} // namespace
+
+DType dtypeFor(int64_t dataType) {
+  if (std::optional<int64_t> code = sd::onnx::nd4jCodeOf(dataType))
+    return static_cast<DType>(*code);
+  throw Unsupported(sd::onnx::describeDataType(dataType));
+}
+
+Array readTensor(const TensorProto &tensor, llvm::StringRef raw,
+                 const std::optional<fs::path> &folder) {
+  if (tensor.has_segment())
+    throw Unsupported("tensors in segments");
+  Layout layout = {dtypeFor(tensor.data_type()), {tensor.dims().begin(), tensor.dims().end()}};
+  Array array = tensor.data_location() == TensorProto::EXTERNAL
+                    ? readExternal(tensor, layout, folder)
+                : raw.empty() ? readTyped(tensor, layout)
+                              : readRaw(raw, layout);
+  if (layout.dtype == DType::Bool)
+    for (uint8_t &byte : std::span(static_cast<uint8_t *>(array.data()), array.bytes()))
+      byte = byte != 0 ? 1 : 0;
+  return array;
+}
+
+} // namespace sdfuse::onnx
