@@ -1,6 +1,7 @@
 #include "sdfuse/c_api.h"
 
 #include "jit/Fail.h"
+#include "jit/cuda/Dlpack.h"
 
 #include "sdfuse/sdfuse.h"
 
@@ -118,7 +119,7 @@ Arguments toArguments(const sdfuse_arguments *lists) {
 auto withRequest(sdfuse_graph *graph, const sdfuse_compile_request *request, auto use) {
   static constexpr sdfuse_compile_request defaults{};
   request = request ? request : &defaults;
-  CompileOptions options{.threads = request->threads};
+  CompileOptions options{.threads = request->threads, .tf32 = request->tf32};
   if (request->target)
     options.target = request->target;
   return use(toOperands(nonNull(graph), request->outputs, request->num_outputs),
@@ -152,6 +153,33 @@ sdfuse_arrays *listOfOne(Array array) {
   std::vector<Array> arrays;
   arrays.push_back(std::move(array));
   return new sdfuse_arrays{std::move(arrays)};
+}
+
+/// Refers to the elements of a tensor that stays the caller's.
+DeviceArray viewOf(const sdfuse_tensor *tensor) {
+  dlpack::Tensor unowned = *reinterpret_cast<const dlpack::Tensor *>(nonNull(tensor));
+  unowned.deleter = nullptr;
+  return DeviceArray::fromDlpack(reinterpret_cast<sdfuse_tensor *>(&unowned));
+}
+
+/// Has `call` run on the tensors, and stores the `numResults` results that it gives.
+bool attemptOnTensors(sdfuse_tensor *const *inputs, size_t numInputs, void *stream,
+                      sdfuse_tensor **results, size_t numResults, auto call) noexcept {
+  return attempt([&] {
+    listOf(results, numResults);
+    std::deque<DeviceArray> arrays;
+    std::vector<ArrayView> views = convertList(inputs, numInputs, [&](sdfuse_tensor *tensor) {
+      return tensor ? arrays.emplace_back(viewOf(tensor)).view() : ArrayView();
+    });
+    DeviceResults given;
+    call(std::span<const ArrayView>(views), given);
+    if (given.arrays.size() != numResults)
+      fail("there are {0} results, not {1}", given.arrays.size(), numResults);
+    // Only this can fail, so no tensor is made before it is done.
+    for (const DeviceArray &array : given.arrays)
+      array.handTo(stream);
+    std::ranges::transform(given.arrays, results, [](auto &array) { return array.toDlpack(); });
+  });
 }
 
 } // namespace
@@ -396,7 +424,9 @@ bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,
          .l1 = given.l1,
          .l2 = given.l2,
          .weightDecay = given.weight_decay,
-         .compile = {.threads = given.threads}})};
+         .compile = {.target = given.target ? given.target : "cpu",
+                     .threads = given.threads,
+                     .tf32 = given.tf32}})};
   });
 }
 
@@ -439,3 +469,42 @@ bool sdfuse_arrays_at(sdfuse_arrays *arrays, size_t index, sdfuse_view *view) {
 }
 
 void sdfuse_arrays_free(sdfuse_arrays *arrays) { delete arrays; }
+
+bool sdfuse_to_device(const sdfuse_view *view, int32_t device, void *stream, sdfuse_tensor **copy) {
+  return attemptInto(copy, [&] {
+    return DeviceArray::copyOf(toView<ArrayView>(*nonNull(view)), device).toDlpack(stream);
+  });
+}
+
+bool sdfuse_to_host(const sdfuse_tensor *tensor, sdfuse_arrays **copy) {
+  return attemptInto(copy, [&] { return listOfOne(Array(viewOf(tensor))); });
+}
+
+bool sdfuse_function_call_dlpack(const sdfuse_function *function, sdfuse_tensor *const *inputs,
+                                 size_t numInputs, void *stream, sdfuse_tensor **results) {
+  return attemptOnTensors(
+      inputs, numInputs, stream, results, sdfuse_function_num_results(function),
+      [&](auto views, Caller &caller) { nonNull(function)->call(views, caller); });
+}
+
+bool sdfuse_trainer_step_dlpack(sdfuse_trainer *trainer, sdfuse_tensor *const *inputs,
+                                size_t numInputs, void *stream, sdfuse_tensor **loss) {
+  return attemptOnTensors(inputs, numInputs, stream, loss, 1, [&](auto views, Caller &caller) {
+    nonNull(trainer)->step(views, caller);
+  });
+}
+
+bool sdfuse_exec_op_dlpack(const char *name, sdfuse_tensor *const *inputs, size_t numInputs,
+                           const sdfuse_arguments *arguments, void *stream, sdfuse_tensor **results,
+                           size_t numResults) {
+  return attemptOnTensors(
+      inputs, numInputs, stream, results, numResults, [&](auto views, Caller &caller) {
+        // With no input to say where, it runs on the first device.
+        bool hasInput = !std::ranges::all_of(views, &ArrayView::isAbsent);
+        execOp(nonNull(name), views, toArguments(arguments), caller, hasInput ? "" : "cuda");
+      });
+}
+
+bool sdfuse_synchronize(int32_t device) {
+  return attempt([&] { synchronize(device); });
+}

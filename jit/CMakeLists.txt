@@ -12,6 +12,13 @@ sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td jit/TypedMethods.inc -gen-cpp-
 
 add_library(sdfuse SHARED
   ${GENERATED}
+  cuda/Device.cpp
+  cuda/DeviceArray.cpp
+  cuda/Dlpack.cpp
+  cuda/Driver.cpp
+  cuda/Kernels.cpp
+  cuda/Launches.cpp
+  cuda/MemoryPool.cpp
   AddOp.cpp
   Array.cpp
   CApi.cpp
@@ -24,6 +31,7 @@ add_library(sdfuse SHARED
   Executable.cpp
   Explain.cpp
   Explanation.cpp
+  Frames.cpp
   Function.cpp
   GenericStep.cpp
   Graph.cpp
@@ -40,6 +48,8 @@ add_library(sdfuse SHARED
   Slice.cpp
   Specialize.cpp
   Step.cpp
+  Stored.cpp
+  Target.cpp
   Trainer.cpp
   TrainingStep.cpp
   TypedMethods.cpp

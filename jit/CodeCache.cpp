@@ -35,7 +35,7 @@ void transfer(auto &archive, T &value) {
     auto &[argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare] = value;
     fields(argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare);
   } else if constexpr (std::is_same_v<T, ObjectCode>) {
-    fields(value.signature, value.files);
+    fields(value.signature, value.files, value.ptx, value.kernelNames);
   } else {
     size_t size = value.size();
     fields(size);
@@ -79,7 +79,8 @@ llvm::StringRef buildIdOf(const dl_phdr_info &library) {
 
 /// Tells apart the builds of the three libraries that make the code. Empty if it cannot.
 std::string compilerBuild() {
-  std::array<llvm::StringRef, 3> ids;
+  // MLIR and LLVM are not loaded where they are linked into ours.
+  std::array<llvm::StringRef, 3> ids{"", "-", "-"};
   dl_iterate_phdr(
       [](dl_phdr_info *library, size_t, void *found) {
         llvm::StringRef name = llvm::sys::path::filename(library->dlpi_name);

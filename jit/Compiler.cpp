@@ -7,10 +7,13 @@
 #include "jit/Diagnostics.h"
 #include "jit/Fail.h"
 #include "jit/ParallelCodegen.h"
+#include "jit/Target.h"
 #include "jit/Types.h"
+#include "jit/cuda/Device.h"
 #include "lowering/Explain.h"
 #include "lowering/Pipelines.h"
 #include "lowering/cpu/Abi.h"
+#include "lowering/gpu/Abi.h"
 #include "ops/Catalogue.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -36,8 +39,26 @@ constexpr std::string_view graphStage = "graph", llvmIrStage = "llvm-ir", assemb
 /// Verifying after each pass takes longer than most passes do.
 bool verifiesEachPass() { return std::getenv("SDFUSE_VERIFY") != nullptr; }
 
-sd::PipelineOptions pipelineOptions(const CompileOptions &options) {
-  return {.fuse = options.fuse, .cpu = hostCpu()};
+Target checkedTarget(const CompileOptions &options) {
+  if (options.threads < 0)
+    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
+  return Target(options.target);
+}
+
+llvm::ArrayRef<sd::Stage> stagesFor(const Target &target) {
+  return target.isGpu() ? sd::gpuStages() : sd::cpuStages();
+}
+
+/// Code that is only to be printed needs no device, unless the target names one.
+sd::GpuTarget gpuFor(const Target &target, const CompileOptions &options, bool willRun) {
+  sd::GpuTarget gpu;
+  if (target.isGpu() && (willRun || target.namesDevice))
+    gpu = cuda::Device::at(target.device).target;
+  if (willRun && target.sm > gpu.sm)
+    fail("the target '{0}' is later than the GPU, which is an sm_{1}", options.target, gpu.sm);
+  gpu.sm = target.sm.value_or(gpu.sm);
+  gpu.tf32 = options.tf32;
+  return gpu;
 }
 
 void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions &options) {
@@ -110,6 +131,15 @@ void readAbi(ModuleOp module, ObjectCode &code) {
     code.origins = origins.asArrayRef().vec();
 }
 
+/// Reads what `ptxStage` leaves beside the host's code.
+void readKernelCode(ModuleOp module, ObjectCode &code) {
+  if (auto ptx = module->getAttrOfType<mlir::StringAttr>(abi::gpu::ptxAttrName))
+    code.ptx = ptx.str();
+  if (auto names = module->getAttrOfType<mlir::ArrayAttr>(abi::gpu::kernelsAttrName))
+    for (llvm::StringRef name : names.getAsValueRange<mlir::StringAttr>())
+      code.kernelNames.push_back(name.str());
+}
+
 Formula totalBytes(llvm::ArrayRef<mlir::Type> tensors, mlir::MLIRContext *context) {
   sd::Extent total = 0;
   for (mlir::Type type : tensors)
@@ -139,11 +169,10 @@ std::string toText(const auto &printable) {
   return text;
 }
 
-ObjectCode compileAfresh(ModuleOp module, const CompileOptions &options, Purpose purpose) {
-  sd::PipelineOptions pipeline = pipelineOptions(options);
-  pipeline.explain = purpose == Purpose::Explain;
+ObjectCode compileAfresh(ModuleOp module, llvm::ArrayRef<sd::Stage> stages,
+                         const sd::PipelineOptions &pipeline, int threads) {
   ObjectCode code;
-  for (const sd::Stage &stage : sd::cpuStages()) {
+  for (const sd::Stage &stage : stages) {
     runStage(module, stage, pipeline);
     if (stage.name == sd::primitivesStage)
       readShapes(module, code.signature);
@@ -151,9 +180,10 @@ ObjectCode compileAfresh(ModuleOp module, const CompileOptions &options, Purpose
       code.kernels = readKernels(module);
   }
   readAbi(module, code);
+  readKernelCode(module, code);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  code.files = emitObjectFiles(*toLlvm(module, context), options.threads);
+  code.files = emitObjectFiles(*toLlvm(module, context), threads);
   return code;
 }
 
@@ -173,47 +203,60 @@ std::unique_ptr<mlir::MLIRContext> createContext() {
 }
 
 void checkOptions(const CompileOptions &options) {
-  if (options.target != "cpu")
-    fail("the target '{0}' is not supported; use 'cpu'", options.target);
-  if (options.threads < 0)
-    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
+  gpuFor(checkedTarget(options), options, /*willRun=*/true);
 }
 
 ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
-  checkOptions(options);
-  auto compile = [&] { return compileAfresh(module, options, purpose); };
-  if (purpose == Purpose::Explain || verifiesEachPass())
-    return compile();
+  Target target = checkedTarget(options);
+  sd::GpuTarget gpu = gpuFor(target, options, /*willRun=*/true);
+  auto compile = [&] {
+    return compileAfresh(module, stagesFor(target),
+                         {options.fuse, purpose == Purpose::Explain, hostCpu(), gpu},
+                         options.threads);
+  };
   auto source = [&] {
-    std::string text = options.target + (options.fuse ? " fused\n" : " unfused\n");
+    // Binding them all makes a new field an error here.
+    auto [sm, multiprocessors, tf32] = gpu;
+    std::string text =
+        target.isGpu() ? llvm::formatv("cuda {0} {1} {2}", sm, multiprocessors, tf32).str() : "cpu";
+    text += options.fuse ? " fused\n" : " unfused\n";
     llvm::raw_string_ostream stream(text);
     module.print(stream, mlir::OpPrintingFlags().printGenericOpForm().assumeVerified());
     return text;
   };
-  return loadOrCompile(source, compile);
+  ObjectCode code = purpose == Purpose::Explain || verifiesEachPass()
+                        ? compile()
+                        : loadOrCompile(source, compile);
+  code.device = target.device;
+  return code;
 }
 
-std::vector<std::string> compilerStages() {
+std::vector<std::string> compilerStages(std::string_view targetName) {
+  Target target(targetName);
   std::vector names{std::string(graphStage)};
-  for (const sd::Stage &stage : sd::cpuStages())
+  for (const sd::Stage &stage : stagesFor(target))
     names.push_back(stage.name.str());
-  names.emplace_back(llvmIrStage);
-  names.emplace_back(assemblyStage);
+  if (!target.isGpu())
+    names.insert(names.end(), {std::string(llvmIrStage), std::string(assemblyStage)});
   return names;
 }
 
 std::string printAfterStage(ModuleOp module, std::string_view stage,
                             const CompileOptions &options) {
-  checkOptions(options);
-  sd::PipelineOptions pipeline = pipelineOptions(options);
-  if (!llvm::is_contained(compilerStages(), stage))
-    fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(compilerStages(), ", "));
+  Target target = checkedTarget(options);
+  if (std::vector names = compilerStages(options.target); !llvm::is_contained(names, stage))
+    fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(names, ", "));
   if (stage == graphStage)
     return toText(*module);
-  for (const sd::Stage &next : sd::cpuStages()) {
+  sd::PipelineOptions pipeline{
+      .fuse = options.fuse, .cpu = hostCpu(), .gpu = gpuFor(target, options, /*willRun=*/false)};
+  for (const sd::Stage &next : stagesFor(target)) {
     runStage(module, next, pipeline);
-    if (next.name == llvm::StringRef(stage))
-      return toText(*module);
+    if (next.name != llvm::StringRef(stage))
+      continue;
+    ObjectCode code;
+    readKernelCode(module, code);
+    return next.name == sd::ptxStage ? code.ptx : toText(*module);
   }
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = toLlvm(module, context);

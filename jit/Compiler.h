@@ -21,7 +21,7 @@ void checkOptions(const CompileOptions &options);
 
 ObjectCode compileModule(mlir::ModuleOp module, const CompileOptions &options, Purpose purpose);
 
-std::vector<std::string> compilerStages();
+std::vector<std::string> compilerStages(std::string_view target);
 std::string printAfterStage(mlir::ModuleOp module, std::string_view stage,
                             const CompileOptions &options);
 

@@ -19,12 +19,14 @@ using Extents = llvm::SmallVector<int64_t, 16>;
 /// One op's call, apart from the data that only the compiled code reads.
 class OpCall {
 public:
-  OpCall(const sd::OpInfo &op, std::span<const ArrayView> inputs, const Arguments &arguments)
-      : op(op), inputs(inputs), arguments(arguments) {
+  OpCall(const sd::OpInfo &op, std::span<const ArrayView> inputs, const Arguments &arguments,
+         std::string_view target = {})
+      : op(op), inputs(inputs), arguments(arguments), target(target) {
     for (auto [index, input] : llvm::enumerate(inputs)) {
       if (input.isAbsent() || isStatic(index))
         continue;
       passed.push_back(input);
+      device = std::max(device, input.device);
       llvm::append_range(extents, input.shape);
     }
   }
@@ -33,7 +35,8 @@ public:
   CacheKey key() const {
     CacheKey key;
     key.add(reinterpret_cast<uintptr_t>(&op));
-    key.add(inputs.size());
+    key.add(static_cast<uint64_t>(device) << 32 | inputs.size());
+    key.addList(std::span(target));
     for (auto [index, input] : llvm::enumerate(inputs)) {
       key.add(input.isAbsent() ? 0 : input.shape.size() << 32 | static_cast<uint32_t>(input.dtype));
       if (!input.isAbsent() && isStatic(index)) {
@@ -75,7 +78,11 @@ public:
     auto graph = std::make_shared<GraphState>();
     auto lock = graph->open();
     Slice slice(*graph, addTo(*graph, pattern));
-    return llvm::is_contained(pattern, dynamic) ? slice.compile({}) : slice.compileOnce();
+    CompileOptions options;
+    if (!target.empty() || device != onHost)
+      options.target = target.empty() ? "cuda:" + std::to_string(device) : std::string(target);
+    return llvm::is_contained(pattern, dynamic) ? slice.compile(options)
+                                                : slice.compileOnce(options);
   }
 
   /// The inputs that the compiled code takes, and their shapes one after the other.
@@ -88,6 +95,9 @@ private:
   const sd::OpInfo &op;
   std::span<const ArrayView> inputs;
   const Arguments &arguments;
+  std::string_view target;
+  /// Where the inputs are.
+  int device = onHost;
 };
 
 struct Variant {
@@ -163,16 +173,16 @@ Arguments passAsInputs(const sd::OpInfo &updater, const Arguments &arguments,
 }
 
 void exec(std::string_view name, std::span<const ArrayView> inputs, const Arguments &arguments,
-          Program::Outputs outputs, Caller &caller) {
+          Program::Outputs outputs, Caller &caller, std::string_view target) {
   auto run = [&](const OpCall &call) {
     programFor(call, caller)->call(call.passed, outputs, caller);
   };
   const sd::OpInfo &op = opNamed(name);
   if (!isUpdater(op))
-    return run({op, inputs, arguments});
+    return run({op, inputs, arguments, target});
   llvm::SmallVector<ArrayView, 12> extended(inputs.begin(), inputs.end());
   Arguments rest = passAsInputs(op, arguments, extended);
-  run({op, extended, rest});
+  run({op, extended, rest, target});
 }
 
 } // namespace
@@ -204,21 +214,21 @@ std::vector<TensorInfo> resultTypes(std::string_view name, const ArrayViews &inp
 }
 
 std::vector<Array> execOp(std::string_view name, const ArrayViews &inputs,
-                          const Arguments &arguments) {
+                          const Arguments &arguments, std::string_view target) {
   ArrayCollector collector;
-  execOp(name, inputs, arguments, collector);
+  execOp(name, inputs, arguments, collector, target);
   return std::move(collector.arrays);
 }
 
 void execOp(std::string_view name, const ArrayViews &inputs, const Arguments &arguments,
-            const std::vector<MutableView> &outputs) {
+            const std::vector<MutableView> &outputs, std::string_view target) {
   ArrayCollector unused;
-  exec(name, inputs, arguments, &outputs, unused);
+  exec(name, inputs, arguments, &outputs, unused, target);
 }
 
 void execOp(std::string_view name, std::span<const ArrayView> inputs, const Arguments &arguments,
-            Caller &caller) {
-  exec(name, inputs, arguments, nullptr, caller);
+            Caller &caller, std::string_view target) {
+  exec(name, inputs, arguments, nullptr, caller, target);
 }
 
 } // namespace sdfuse

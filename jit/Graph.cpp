@@ -204,6 +204,6 @@ std::optional<TrainingSetup> Graph::training() const {
   return setup;
 }
 
-std::vector<std::string> stageNames() { return compilerStages(); }
+std::vector<std::string> stageNames(std::string_view target) { return compilerStages(target); }
 
 } // namespace sdfuse

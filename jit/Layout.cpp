@@ -1,6 +1,7 @@
 #include "jit/Layout.h"
 
 #include "jit/Fail.h"
+#include "jit/cuda/Device.h"
 
 #include "llvm/ADT/SmallVector.h"
 
@@ -66,14 +67,18 @@ size_t checkedBytes(const ArrayView &view) {
   return bytes;
 }
 
-bool isDense(const ArrayView &view) {
+bool isRowMajor(const ArrayView &view) {
   int64_t stride = byteSize(view.dtype);
-  if ((reinterpret_cast<uintptr_t>(view.data) & (stride - 1)) != 0)
-    return false;
   for (size_t axis = view.strides.size(); axis-- > 0; stride *= view.shape[axis])
     if (view.strides[axis] != stride && view.shape[axis] != 1)
       return false;
   return true;
+}
+
+bool isDense(const ArrayView &view) {
+  return view.device == onHost &&
+         (reinterpret_cast<uintptr_t>(view.data) & (byteSize(view.dtype) - 1)) == 0 &&
+         (view.strides.empty() || isRowMajor(view));
 }
 
 bool overlap(const ArrayView &lhs, const ArrayView &rhs) {
@@ -88,6 +93,8 @@ void copyElements(const ArrayView &from, const MutableView &to) {
   size_t bytes = checkedBytes(from);
   if (bytes == 0)
     return;
+  if (from.device != onHost || to.device != onHost)
+    return cuda::copyAcross(from, to);
   if (from.shape.empty() || (isDense(from) && isDense(readOnly(to)))) {
     std::memcpy(to.data, from.data, bytes);
     return;

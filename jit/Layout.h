@@ -9,7 +9,7 @@
 namespace sdfuse {
 
 inline ArrayView readOnly(const MutableView &view) {
-  return {view.data, view.dtype, view.shape, view.strides};
+  return {view.data, view.dtype, view.shape, view.strides, view.device};
 }
 
 /// Whether `shape` has each extent of `declared` that is not dynamic.
@@ -22,13 +22,16 @@ inline bool fits(ShapeRef shape, ShapeRef declared) {
 /// Refuses a view that cannot describe an array, and returns the size of its elements.
 size_t checkedBytes(const ArrayView &view);
 
-/// Whether generated code can use the elements where they are: row-major, dense and aligned.
+/// Whether the strides are those of dense row-major elements.
+bool isRowMajor(const ArrayView &view);
+
+/// Whether the host can use the elements where they are: in its memory, row-major and aligned.
 bool isDense(const ArrayView &view);
 
 /// Whether the address ranges of the two meet.
 bool overlap(const ArrayView &lhs, const ArrayView &rhs);
 
-/// The two have the same dtype and shape.
+/// The two have the same dtype and shape. Either may be on a device.
 void copyElements(const ArrayView &from, const MutableView &to);
 
 } // namespace sdfuse

@@ -1,7 +1,7 @@
 #include "jit/Program.h"
 
 #include "jit/Fail.h"
-#include "jit/Layout.h"
+#include "jit/Frames.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -30,50 +30,21 @@ void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<Ten
   }
 }
 
-/// The buffers of one call, in the order of `abi::Entry`.
-class Frame {
-public:
-  void addInput(const ArrayView &input, ShapeRef declared) {
-    addAddress(isDense(input) ? input.data : temporaries.emplace_back(input).data());
-    addExtents(input.shape, declared);
-  }
-
-  void addAddress(const void *address) { words.push_back(reinterpret_cast<abi::Word>(address)); }
-
-  void addExtents(ShapeRef shape, ShapeRef declared) {
-    for (size_t axis = 0; axis < declared.size(); ++axis)
-      if (declared[axis] == dynamic)
-        words.push_back(shape[axis]);
-  }
-
-  /// Has a result end up in `target`: written there `directly`, or else copied after the run.
-  void addTarget(const MutableView &target, bool directly) {
-    if (directly)
-      return addAddress(target.data);
-    copies.emplace_back(temporaries.size(), target);
-    addAddress(temporaries.emplace_back(Array::uninitialized(target.dtype, target.shape)).data());
-  }
-
-  void run(const Executable &code, Caller &caller) {
-    code.run(words.data(), caller);
-    for (const auto &[temporary, target] : copies)
-      copyElements(temporaries[temporary], target);
-  }
-
-private:
-  llvm::SmallVector<abi::Word, 128> words;
-  std::vector<Array> temporaries;
-  std::vector<std::pair<size_t, MutableView>> copies;
-};
+/// `device` is the function's.
+void checkPlace(const char *what, const std::string &name, int given, int device) {
+  if (given != onHost && given != device)
+    fail("{0} '{1}' is on cuda:{2}, but the function runs on {3}", what, name, given,
+         device == onHost ? "the CPU" : "cuda:" + std::to_string(device));
+}
 
 bool canWriteDirectly(const ArrayView &output, const ResultSignature &result,
                       std::span<const ArrayView> inputs) {
-  return isDense(output) && llvm::all_of(llvm::enumerate(inputs), [&](auto input) {
-           return !overlap(output, input.value()) ||
-                  (output.data == input.value().data &&
-                   checkedBytes(output) == checkedBytes(input.value()) &&
-                   llvm::is_contained(result.mayOverwrite, input.index()));
-         });
+  return llvm::all_of(llvm::enumerate(inputs), [&](auto input) {
+    return !overlap(output, input.value()) ||
+           (output.data == input.value().data &&
+            checkedBytes(output) == checkedBytes(input.value()) &&
+            llvm::is_contained(result.mayOverwrite, input.index()));
+  });
 }
 
 /// Uses `storage` unless the shape is static.
@@ -176,13 +147,22 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
   if (!general.signature().admits(symbols))
     special = specialized(symbols, caller);
   const Executable &code = special ? *special : general;
-  const Signature &signature = code.signature();
+  if (code.device() == onHost)
+    run(HostFrame(caller), code, symbols, inputs, outputs);
+  else
+    run(DeviceFrame(caller, code.device()), code, symbols, inputs, outputs);
+}
 
-  Frame frame;
-  for (size_t index = 0; index < inputs.size(); ++index)
-    frame.addInput(inputs[index], signature.argumentShapes[index]);
+void Program::run(auto &&frame, const Executable &code, ShapeRef symbols,
+                  std::span<const ArrayView> inputs, Outputs outputs) const {
+  const Signature &signature = code.signature();
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    checkPlace("the input", parts.inputs[index].name, inputs[index].device, code.device());
+    frame.addInput(inputs[index]);
+    frame.addExtents(inputs[index].shape, signature.argumentShapes[index]);
+  }
   for (const std::shared_ptr<Stored> &array : parts.stored)
-    frame.addAddress(array->read().data());
+    frame.addStored(*array);
 
   auto result = signature.results.begin();
   llvm::SmallVector<int64_t, 8> storage;
@@ -191,16 +171,17 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
     if (outputs) {
       ArrayView output = readOnly((*outputs)[index]);
       checkType("the output", parts.results[index].name, output, result->dtype, shape);
+      checkPlace("the output", parts.results[index].name, output.device, code.device());
       frame.addTarget((*outputs)[index], canWriteDirectly(output, *result, inputs));
     } else {
-      frame.addAddress(caller.allocateResult(result->dtype, shape));
+      frame.addResult(result->dtype, shape);
     }
     frame.addExtents(shape, result->shape);
   }
   for (size_t argument : parts.updatedArguments)
-    frame.addTarget(parts.stored[argument - inputs.size()]->write().mutableView(),
+    frame.addUpdate(*parts.stored[argument - inputs.size()],
                     llvm::is_contained(result++->mayOverwrite, argument));
-  frame.run(code, caller);
+  frame.run(code);
 }
 
 } // namespace sdfuse

@@ -61,6 +61,9 @@ private:
   /// Leaves in `symbols` those that stay dynamic.
   std::shared_ptr<const Executable> specialized(Symbols &symbols, Caller &caller) const;
   std::shared_ptr<const Executable> variant(ShapeRef symbols, Caller &caller) const;
+  /// Fills a frame of either kind, and runs it.
+  void run(auto &&frame, const Executable &code, ShapeRef symbols,
+           std::span<const ArrayView> inputs, Outputs outputs) const;
 
   Parts parts;
   Executable general;

@@ -66,6 +66,10 @@ struct ObjectCode {
   Signature signature;
   /// Relocatable object files, one of which defines `entryName`.
   std::vector<std::string> files;
+  /// For a GPU, the module that the host's code launches from, and the names of its kernels.
+  std::string ptx;
+  std::vector<std::string> kernelNames;
+  int device = onHost;
   /// Filled only for `Purpose::Explain`.
   std::vector<KernelFacts> kernels;
   /// For each launch in turn, the position of its kernel.

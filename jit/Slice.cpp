@@ -192,8 +192,8 @@ std::shared_ptr<const Program> Slice::compile(const CompileOptions &options) con
   return std::make_shared<Program>(std::move(parts), compileCode({}, options, Purpose::Run));
 }
 
-std::shared_ptr<const Program> Slice::compileOnce() const {
-  return std::make_shared<Program>(copy->parts, compileCode({}, {}, Purpose::Run));
+std::shared_ptr<const Program> Slice::compileOnce(const CompileOptions &options) const {
+  return std::make_shared<Program>(copy->parts, compileCode({}, options, Purpose::Run));
 }
 
 std::string Slice::print(std::string_view stage, const CompileOptions &options) const {

@@ -36,7 +36,7 @@ public:
   ObjectCode compileCode(ShapeRef symbols, const CompileOptions &options, Purpose purpose) const;
   std::shared_ptr<const Program> compile(const CompileOptions &options) const;
   /// For inputs of static shape. The program lets go of the graph, so it cannot be explained.
-  std::shared_ptr<const Program> compileOnce() const;
+  std::shared_ptr<const Program> compileOnce(const CompileOptions &options) const;
 
   std::string print(std::string_view stage, const CompileOptions &options) const;
 

@@ -1,11 +1,15 @@
 #pragma once
 
-#include "sdfuse/Array.h"
+#include "sdfuse/DeviceArray.h"
+
+#include <atomic>
+#include <mutex>
 
 namespace sdfuse {
 
-/// The elements of a variable, a state or a constant, wherever they were last written. Readers
-/// share the graph's `contentsMutex`, and a writer holds it alone.
+/// The elements of a variable, a state or a constant, wherever they were last written. They are
+/// copied between the host and a device only when the other side wants them. Readers share the
+/// graph's `contentsMutex`, and a writer holds it alone.
 class Stored {
 public:
   explicit Stored(Array contents) : host(std::move(contents)) {}
@@ -14,12 +18,40 @@ public:
   const Shape &shape() const { return host.shape(); }
 
   /// The current elements in the host's memory, where they never move.
-  const Array &read() const { return host; }
+  const Array &read() const {
+    if (hostVersion.load(std::memory_order_acquire) != version)
+      download();
+    return host;
+  }
   /// As `read`, for one change to them.
-  Array &write() { return host; }
+  Array &write() {
+    read();
+    hostVersion.store(++version, std::memory_order_relaxed);
+    return host;
+  }
+
+  /// The same in a device's memory.
+  ArrayView readOn(int device) const;
+  MutableView writeOn(int device);
 
 private:
-  Array host;
+  struct Mirror {
+    DeviceArray array;
+    uint64_t version = 0;
+  };
+
+  void download() const;
+  /// The caller holds `mutex`.
+  void updateHost() const;
+  Mirror &updatedMirror(int device) const;
+
+  /// Counts the changes. Each copy knows the last one that it has.
+  uint64_t version = 1;
+  mutable Array host;
+  mutable std::atomic<uint64_t> hostVersion = version;
+  /// Lets one of several readers make a copy.
+  mutable std::mutex mutex;
+  mutable std::vector<Mirror> mirrors;
 };
 
 } // namespace sdfuse

@@ -2,6 +2,7 @@
 
 from . import init
 from ._core import (
+    DeviceArray,
     Error,
     Explanation,
     Function,
@@ -11,11 +12,15 @@ from ._core import (
     Schedule,
     TensorInfo,
     Value,
+    device_name,
     exec_op,
     op_info,
     op_names,
+    release_device_memory,
     result_types,
     stage_names,
+    synchronize,
+    to_device,
 )
 from ._graph import Graph, load
 from ._op_group import LossReduce
@@ -39,6 +44,7 @@ __all__ = [
     "AdaMax",
     "Adam",
     "AmsGrad",
+    "DeviceArray",
     "Error",
     "Explanation",
     "Function",
@@ -57,11 +63,15 @@ __all__ = [
     "Trainer",
     "Updater",
     "Value",
+    "device_name",
     "exec_op",
     "init",
     "load",
     "op_info",
     "op_names",
+    "release_device_memory",
     "result_types",
     "stage_names",
+    "synchronize",
+    "to_device",
 ]

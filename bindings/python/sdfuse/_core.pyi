@@ -114,6 +114,41 @@ class Explanation:
     def graphviz(self) -> str: ...
 
 @final
+class DeviceArray:
+    """An array in a GPU's memory. DLPack shares it, and `numpy.asarray` copies it to the host."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def device(self) -> str:
+        """Such as "cuda:0"."""
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]: ...
+    def __float__(self) -> float: ...
+
+def to_device(array: ArrayLike, device: int | None = None) -> DeviceArray:
+    """Shares an array that is on that GPU already, and copies any other, by default to GPU 0."""
+
+def device_name(device: int = 0) -> str: ...
+def synchronize(device: int = 0) -> None:
+    """Waits for the work queued so far, and reports any fault in it."""
+
+def release_device_memory(device: int = 0) -> None:
+    """Gives the memory that is kept for later arrays back to the driver."""
+
+@final
 class Function:
     """A compiled part of a graph. It sees the variables' current values."""
 
@@ -121,7 +156,8 @@ class Function:
     def inputs(self) -> list[TensorInfo]: ...
     @property
     def results(self) -> list[TensorInfo]: ...
-    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> tuple[NDArray[Any], ...]: ...
+    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> tuple[NDArray[Any], ...]:
+        """The results are `DeviceArray`s instead if any input is on a GPU."""
     def call_into(
         self, out: Sequence[ArrayLike], /, *inputs: ArrayLike, **named: ArrayLike
     ) -> None:
@@ -169,7 +205,7 @@ class Schedule:
 
 def op_names() -> list[str]: ...
 def op_info(name: str) -> OpInfo: ...
-def stage_names() -> list[str]: ...
+def stage_names(target: str = "cpu") -> list[str]: ...
 def exec_op(
     name: str,
     inputs: Sequence[ArrayLike | None],
@@ -178,8 +214,12 @@ def exec_op(
     bargs: Sequence[bool] = (),
     dargs: Sequence[DTypeLike] = (),
     out: Sequence[ArrayLike] | None = None,
+    target: str = "",
 ) -> list[NDArray[Any]]:
-    """Runs one op on arrays, as Nd4j.exec does. With `out`, it writes the results there."""
+    """Runs one op on arrays, as Nd4j.exec does. With `out`, it writes the results there.
+
+    Without a `target`, it runs where its inputs are.
+    """
 
 def result_types(
     name: str,
@@ -194,7 +234,7 @@ def result_types(
 # The package wraps the rest.
 
 class CompileOptions:
-    def __init__(self, target: str, threads: int, fuse: bool, /) -> None: ...
+    def __init__(self, target: str, threads: int, fuse: bool, tf32: bool, /) -> None: ...
 
 class Updater:
     def __init__(self, op: str, rate: Schedule, hyperparameters: Sequence[float], /) -> None: ...

@@ -123,14 +123,16 @@ class Graph(GraphOps):
         target: str = "cpu",
         threads: int = 0,
         fuse: bool = True,
+        tf32: bool = False,
     ) -> Function:
         """A function that returns `outputs`, and then the gradients of the first one's sum.
 
         With no outputs it returns the graph's own.
         It takes the placeholders that its results depend on, in order of creation or by name.
-        `threads=0` is as many as the process may run at once.
+        `threads=0` is as many as the process may run at once. `target` is "cpu" or "cuda", where
+        `tf32` lets float32 products round their operands for the tensor cores.
         """
-        options = _core.CompileOptions(target, threads, fuse)
+        options = _core.CompileOptions(target, threads, fuse, tf32)
         return self._graph.compile(_listed(outputs), _listed(gradients), options)
 
     def lower(
@@ -141,13 +143,14 @@ class Graph(GraphOps):
         stage: str = "fused",
         target: str = "cpu",
         fuse: bool = True,
+        tf32: bool = False,
         examples: Mapping[str, ArrayLike] | None = None,
     ) -> str:
-        """The text of what `compile` holds after `stage`, one of `sdfuse.stage_names()`.
+        """The text of what `compile` holds after `stage`, one of `sdfuse.stage_names(target)`.
 
         `examples` stand in for the inputs whose rank or elements decide a shape.
         """
-        options = _core.CompileOptions(target, 0, fuse)
+        options = _core.CompileOptions(target, 0, fuse, tf32)
         return self._graph.lower(
             _listed(outputs), _listed(gradients), stage, options, dict(examples or {})
         )
@@ -169,6 +172,7 @@ class Graph(GraphOps):
         target: str = "cpu",
         threads: int = 0,
         fuse: bool = True,
+        tf32: bool = False,
     ) -> Trainer:
         """Compiles one training step for the sum of `loss`, or else of `losses`.
 
@@ -183,7 +187,7 @@ class Graph(GraphOps):
         """
         clipping = clip_value, clip_norm, clip_global_norm
         penalties = l1, l2, weight_decay
-        options = _core.CompileOptions(target, threads, fuse)
+        options = _core.CompileOptions(target, threads, fuse, tf32)
         return Trainer(
             self._graph.trainer(
                 [] if loss is None else [loss],

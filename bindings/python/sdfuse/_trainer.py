@@ -124,7 +124,8 @@ class Trainer:
     def _run_epoch(self, batches: Iterable[Batch], bar: "tqdm[Any]") -> None:
         total, steps = 0.0, 0
         for steps, batch in enumerate(batches, start=1):
-            result = self.step(**batch) if isinstance(batch, Mapping) else self.step(*batch)
+            given = self.step(**batch) if isinstance(batch, Mapping) else self.step(*batch)
+            result = np.asarray(given)
             loss = float(result.mean() if result.ndim else result)
             self.history.step_losses.append(loss)
             total += loss

@@ -1,6 +1,5 @@
 #include "Arrays.h"
-
-#include <nanobind/ndarray.h>
+#include "Tensors.h"
 
 #include <algorithm>
 
@@ -53,8 +52,7 @@ DType dtypeFromDescriptor(PyArray_Descr *descriptor) {
 
 DType dtypeFromDlpack(nb::dlpack::dtype type) {
   for (const Equivalent &each : equivalents)
-    if (type == nb::dlpack::dtype{static_cast<uint8_t>(each.dlpack),
-                                  static_cast<uint8_t>(byteSize(each.dtype) * 8), 1})
+    if (type == toDlpack(each.dtype))
       return each.dtype;
   throw Error("DLPack's dtype of code " + std::to_string(type.code) + " and " +
               std::to_string(type.bits) + " bits is not supported");
@@ -131,6 +129,26 @@ DType toDType(nb::handle object) {
 
 nb::object toNumpyDType(DType dtype) { return owned(descriptorOf(dtype)); }
 
+nb::dlpack::dtype toDlpack(DType dtype) {
+  return {static_cast<uint8_t>(std::ranges::find(equivalents, dtype, &Equivalent::dtype)->dlpack),
+          static_cast<uint8_t>(byteSize(dtype) * 8), 1};
+}
+
+ArrayView viewOf(const nb::ndarray<nb::ro> &tensor, Shape &strides) {
+  bool isOnHost = tensor.device_type() == nb::device::cpu::value ||
+                  tensor.device_type() == nb::device::cuda_host::value;
+  if (!isOnHost && tensor.device_type() != nb::device::cuda::value)
+    throw Error("the array is neither in the host's memory nor on a CUDA device");
+  DType dtype = dtypeFromDlpack(tensor.dtype());
+  for (size_t axis = 0; axis < tensor.ndim(); ++axis)
+    strides.push_back(tensor.stride(axis) * static_cast<int64_t>(byteSize(dtype)));
+  return {tensor.data(),
+          dtype,
+          {tensor.shape_ptr(), tensor.ndim()},
+          strides,
+          isOnHost ? onHost : tensor.device_id()};
+}
+
 nb::object toNumpy(Array array) {
   nb::object result = newArray(array.dtype(), array.shape(), array.data());
   nb::capsule owner(new Array(std::move(array)),
@@ -144,6 +162,7 @@ struct Views::Borrowed {
   nb::object array;
   nb::ndarray<nb::ro> tensor;
   Shape strides;
+  std::optional<DeviceArray> onDevice;
 };
 
 Views::Views(size_t capacity) {
@@ -161,28 +180,34 @@ ArrayView Views::add(nb::handle object, const Conversion &conversion) {
                                                 : borrow(object, conversion);
 }
 
+ArrayView Views::note(const DeviceArray &array) {
+  hasDeviceArray = true;
+  return array;
+}
+
 ArrayView Views::borrow(nb::handle object, const Conversion &conversion) {
+  if (nb::isinstance<DeviceArray>(object))
+    return note(nb::cast<const DeviceArray &>(object));
   Borrowed &held = *borrowed.emplace_front(std::make_shared<Borrowed>());
   bool isNumpy = PyArray_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
   if (isNumpy || !nb::try_cast(object, held.tensor, /*convert=*/false)) {
     held.array = convertToArray(object, conversion);
     return viewOf(asArray(held.array));
   }
-  if (held.tensor.device_type() != nb::device::cpu::value)
-    throw Error("the array is not in the host's memory");
-  DType dtype = dtypeFromDlpack(held.tensor.dtype());
-  for (size_t axis = 0; axis < held.tensor.ndim(); ++axis)
-    held.strides.push_back(held.tensor.stride(axis) * static_cast<int64_t>(byteSize(dtype)));
-  return {held.tensor.data(), dtype, {held.tensor.shape_ptr(), held.tensor.ndim()}, held.strides};
+  // That request named no stream, so its elements may not be ready.
+  if (held.tensor.device_type() == nb::device::cuda::value)
+    return note(held.onDevice.emplace(borrowFromDevice(object)));
+  return viewOf(held.tensor, held.strides);
 }
 
 MutableView Views::addWritable(nb::handle object) {
   nb::ndarray<> writable;
   if (PyArray_Check(object.ptr()) ? !isNativeArray(object) || !PyArray_ISWRITEABLE(asArray(object))
-                                  : !nb::try_cast(object, writable, /*convert=*/false))
+      : nb::isinstance<DeviceArray>(object) ? !nb::cast<const DeviceArray &>(object).isWritable()
+                                            : !nb::try_cast(object, writable, /*convert=*/false))
     throw Error("an output must be a writable array");
   ArrayView view = add(object);
-  return {const_cast<void *>(view.data), view.dtype, view.shape, view.strides};
+  return {const_cast<void *>(view.data), view.dtype, view.shape, view.strides, view.device};
 }
 
 void *NumpyCaller::allocateResult(DType dtype, ShapeRef shape) {
@@ -191,11 +216,23 @@ void *NumpyCaller::allocateResult(DType dtype, ShapeRef shape) {
                          ? newArray(dtype, shape, nullptr)
                          : toNumpy(Array::uninitialized(dtype, shape));
   void *data = PyArray_DATA(asArray(array));
-  if (PyTuple_Check(results.ptr()))
-    PyTuple_SET_ITEM(results.ptr(), count++, array.release().ptr());
-  else
-    nb::borrow<nb::list>(results).append(array);
+  append(std::move(array));
   return data;
+}
+
+bool NumpyCaller::adoptResult(const DeviceArray &result) {
+  if (!keepsOnDevice)
+    return false;
+  resume();
+  append(nb::cast(result, nb::rv_policy::copy));
+  return true;
+}
+
+void NumpyCaller::append(nb::object result) {
+  if (PyTuple_Check(results.ptr()))
+    PyTuple_SET_ITEM(results.ptr(), count++, result.release().ptr());
+  else
+    nb::borrow<nb::list>(results).append(result);
 }
 
 void NumpyCaller::willBlock() noexcept {

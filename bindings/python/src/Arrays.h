@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "sdfuse/Function.h"
+#include "sdfuse/DeviceArray.h"
 
 #include <nanobind/nanobind.h>
 
@@ -43,34 +43,42 @@ public:
   MutableView addWritable(nb::handle object);
 
   std::span<const ArrayView> all() const { return {views, count}; }
+  bool isAnyOnDevice() const { return hasDeviceArray; }
 
 private:
   struct Borrowed;
 
   ArrayView borrow(nb::handle object, const Conversion &conversion);
+  ArrayView note(const DeviceArray &array);
 
   size_t count = 0;
+  bool hasDeviceArray = false;
   std::array<ArrayView, 4> few;
   std::vector<ArrayView> many;
   ArrayView *views = few.data();
   std::forward_list<std::shared_ptr<Borrowed>> borrowed;
 };
 
-/// Makes a call's results NumPy arrays, and lets other threads run once the call turns out long.
+/// Makes a call's results NumPy arrays, unless an input is on a GPU, where they then stay. It lets
+/// other threads run once the call turns out long.
 class NumpyCaller final : public Caller {
 public:
   /// `results` is a list to append to, or a new tuple with room for them all.
-  explicit NumpyCaller(nb::handle results) : results(results) {}
+  NumpyCaller(nb::handle results, const Views &inputs)
+      : results(results), keepsOnDevice(inputs.isAnyOnDevice()) {}
   NumpyCaller(const NumpyCaller &) = delete;
   ~NumpyCaller() override { resume(); }
 
   void *allocateResult(DType dtype, ShapeRef shape) override;
+  bool adoptResult(const DeviceArray &result) override;
   void willBlock() noexcept override;
 
 private:
   void resume();
+  void append(nb::object result);
 
   nb::handle results;
+  bool keepsOnDevice;
   Py_ssize_t count = 0;
   PyThreadState *suspended = nullptr;
 };

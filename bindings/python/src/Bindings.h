@@ -10,6 +10,7 @@ namespace sdfuse::python {
 
 /// `Function`, `Trainer` and `exec_op`. `errorType` is the Python class of `Error`.
 void bindCalls(nb::module_ &module, nb::handle errorType);
+void bindDeviceArrays(nb::module_ &module);
 void bindGraph(nb::module_ &module);
 
 /// A Python object whose call takes the shortest path.

@@ -96,7 +96,7 @@ PyObject *callFunction(PyObject *self, PyObject *const *values, size_t count,
       return nullptr;
     // A tuple of arrays is part of no cycle, and must not be found while it is incomplete.
     PyObject_GC_UnTrack(results.ptr());
-    NumpyCaller caller(results);
+    NumpyCaller caller(results, views);
     function.call(views.all(), caller);
     return results.release().ptr();
   } catch (nb::python_error &error) {
@@ -129,7 +129,7 @@ nb::object step(const Trainer &trainer, const nb::args &positional, const nb::kw
   addInputs(views, trainer.inputs(), positional, named);
   nb::list results;
   {
-    NumpyCaller caller(results);
+    NumpyCaller caller(results, views);
     trainer.step(views.all(), caller);
   }
   return results[0];
@@ -154,7 +154,7 @@ void addOpInputs(Views &views, const nb::tuple &inputs) {
 }
 
 nb::list exec(std::string_view name, const nb::sequence &given, nb::handle iargs, nb::handle targs,
-              nb::handle bargs, nb::handle dargs, nb::handle out) {
+              nb::handle bargs, nb::handle dargs, nb::handle out, std::string_view target) {
   // A tuple keeps the arrays alive, whatever other threads do to a list.
   nb::tuple inputs(given);
   Views views(inputs.size());
@@ -162,8 +162,8 @@ nb::list exec(std::string_view name, const nb::sequence &given, nb::handle iargs
   Arguments arguments = toArguments(iargs, targs, bargs, dargs);
   if (out.is_none()) {
     nb::list results;
-    NumpyCaller caller(results);
-    execOp(name, views.all(), arguments, caller);
+    NumpyCaller caller(results, views);
+    execOp(name, views.all(), arguments, caller, target);
     return results;
   }
   nb::tuple outputs(out);
@@ -171,7 +171,7 @@ nb::list exec(std::string_view name, const nb::sequence &given, nb::handle iargs
   std::vector<MutableView> writable = addOutputs(outputViews, outputs);
   {
     nb::gil_scoped_release release;
-    execOp(name, views.all(), arguments, writable);
+    execOp(name, views.all(), arguments, writable, target);
   }
   return nb::list(outputs);
 }
@@ -251,7 +251,7 @@ void bindCalls(nb::module_ &module, nb::handle errorType) {
 
   nb::tuple none;
   module.def("exec_op", exec, "name"_a, "inputs"_a, "iargs"_a = none, "targs"_a = none,
-             "bargs"_a = none, "dargs"_a = none, "out"_a = nb::none(),
+             "bargs"_a = none, "dargs"_a = none, "out"_a = nb::none(), "target"_a = "",
              "Runs one op on arrays, as Nd4j.exec does, and returns the list of its results.");
   module.def("result_types", typesOfResults, "name"_a, "inputs"_a, "iargs"_a = none,
              "targs"_a = none, "bargs"_a = none, "dargs"_a = none,

@@ -179,8 +179,10 @@ void bindFiles(nb::module_ &module) {
 void bindGraph(nb::module_ &module) {
   bindValue(module);
   bindFiles(module);
-  nb::class_<CompileOptions>(module, "CompileOptions").def(nb::init<std::string, int, bool>());
-  module.def("stage_names", stageNames, "The stages that Graph.lower can show, in order.");
+  nb::class_<CompileOptions>(module, "CompileOptions")
+      .def(nb::init<std::string, int, bool, bool>());
+  module.def("stage_names", stageNames, nb::arg("target") = "cpu",
+             "The stages that Graph.lower can show, in order.");
 
   nb::class_<Graph>(module, "Graph")
       .def(nb::init<>())

@@ -101,6 +101,7 @@ NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
   bindExplanation(module);
   bindUpdaters(module);
   bindInitializers(module);
+  bindDeviceArrays(module);
   bindGraph(module);
   bindCalls(module, error);
 }

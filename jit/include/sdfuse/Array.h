@@ -72,6 +72,9 @@ SDFUSE_API std::string toString(ShapeRef shape);
 /// Refuses a negative extent, and a shape beyond `maxRank` or `maxElements`.
 SDFUSE_API int64_t elementCount(ShapeRef shape);
 
+/// In place of a device's number, for the host's memory.
+inline constexpr int onHost = -1;
+
 /// Elements, extents and strides that belong to someone else.
 template <typename Void>
 struct BasicView {
@@ -80,6 +83,8 @@ struct BasicView {
   ShapeRef shape;
   /// In bytes. Empty for dense row-major elements; any other layout costs a copy.
   ShapeRef strides;
+  /// The CUDA device that `data` points into. Elements there must be dense and row-major.
+  int device = onHost;
 
   /// The default view stands for an optional input that is left out.
   bool isAbsent() const { return !data && shape.empty(); }

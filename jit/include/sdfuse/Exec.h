@@ -30,12 +30,13 @@ SDFUSE_API std::vector<TensorInfo> resultTypes(std::string_view name, const Arra
                                                const Arguments &arguments = {});
 
 /// Runs one op on arrays, as `Nd4j.exec` does. Its code is compiled on first use and cached.
+/// `target` is as in `CompileOptions`; by default the op runs where its inputs are.
 SDFUSE_API std::vector<Array> execOp(std::string_view name, const ArrayViews &inputs,
-                                     const Arguments &arguments = {});
+                                     const Arguments &arguments = {}, std::string_view target = {});
 /// The outputs follow the rules of `Function::call`.
 SDFUSE_API void execOp(std::string_view name, const ArrayViews &inputs, const Arguments &arguments,
-                       const std::vector<MutableView> &outputs);
+                       const std::vector<MutableView> &outputs, std::string_view target = {});
 SDFUSE_API void execOp(std::string_view name, std::span<const ArrayView> inputs,
-                       const Arguments &arguments, Caller &caller);
+                       const Arguments &arguments, Caller &caller, std::string_view target = {});
 
 } // namespace sdfuse

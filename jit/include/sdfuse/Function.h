@@ -11,14 +11,18 @@
 namespace sdfuse {
 
 class Callable;
+class DeviceArray;
 
 struct CompileOptions {
-  /// Only "cpu".
+  /// "cpu", "cuda", a device such as "cuda:1", or an architecture such as "cuda:sm_80".
   std::string target = "cpu";
   /// The most threads that a call uses. 0 is as many as the process may run at once.
   int threads = 0;
   /// Without fusion each primitive is a kernel of its own.
   bool fuse = true;
+  /// Lets a GPU round the operands of float32 products to 11 significant bits, for its tensor
+  /// cores.
+  bool tf32 = false;
 };
 
 /// The arrays that a call takes, in any of the usual forms. It only refers to them.
@@ -39,12 +43,15 @@ private:
   std::span<const ArrayView> views;
 };
 
-/// Lets a language binding own the results of a call. Both methods run on the calling thread.
+/// Lets a language binding own the results of a call. The methods run on the calling thread.
 class SDFUSE_API Caller {
 public:
   virtual ~Caller() = default;
   /// Memory for the next result's dense row-major elements, which overlaps nothing.
   virtual void *allocateResult(DType dtype, ShapeRef shape) = 0;
+  /// Offers the next result where a GPU will compute it. If this declines, the result is copied to
+  /// the memory from `allocateResult`.
+  virtual bool adoptResult(const DeviceArray &) { return false; }
   /// The call is about to compute, compile or wait for more than a few microseconds.
   virtual void willBlock() noexcept {}
 };

@@ -101,7 +101,7 @@ SDFUSE_API Graph load(const std::filesystem::path &path);
 /// Reads a file's bytes, and keeps no reference to them.
 SDFUSE_API Graph loadBytes(std::span<const std::byte> bytes);
 
-/// From "graph" to "asm", in order.
-SDFUSE_API std::vector<std::string> stageNames();
+/// From "graph" to "asm", or to "ptx", in order.
+SDFUSE_API std::vector<std::string> stageNames(std::string_view target = "cpu");
 
 } // namespace sdfuse

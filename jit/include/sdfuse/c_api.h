@@ -34,6 +34,10 @@ typedef struct sdfuse_trainer sdfuse_trainer;
 /* A list of arrays that the library allocated. */
 typedef struct sdfuse_arrays sdfuse_arrays;
 
+/* From dlpack.h, version 1. */
+struct DLManagedTensorVersioned;
+typedef struct DLManagedTensorVersioned sdfuse_tensor;
+
 /* A value of one graph, valid as long as that graph. 0 stands for an absent input. */
 typedef uint64_t sdfuse_value;
 
@@ -102,6 +106,7 @@ typedef struct {
   size_t num_gradients;
   const char *target;
   int32_t threads;
+  bool tf32;
 } sdfuse_compile_request;
 
 /* How to train. A zeroed option is off. */
@@ -120,6 +125,8 @@ typedef struct {
   size_t num_variables;
   double clip_value, clip_norm, clip_global_norm, l1, l2, weight_decay;
   int32_t threads;
+  const char *target;
+  bool tf32;
 } sdfuse_training_options;
 
 /* The message of this thread's last failure, valid until its next one. */
@@ -215,6 +222,28 @@ size_t sdfuse_arrays_count(const sdfuse_arrays *arrays);
 /* The view is dense, and valid until the list is freed. */
 bool sdfuse_arrays_at(sdfuse_arrays *arrays, size_t index, sdfuse_view *view);
 void sdfuse_arrays_free(sdfuse_arrays *arrays);
+
+/* Arrays on a GPU
+ *
+ * The work goes to the device's default stream, and may still be queued when a function returns.
+ * An input tensor must be ready for that stream, and stays the caller's, who keeps it until the
+ * work has run. The caller ends each tensor that it gets by calling its deleter. `stream` is the
+ * CUstream that will use the results, and is made to wait for them; null is the default stream. */
+
+bool sdfuse_to_device(const sdfuse_view *view, int32_t device, void *stream, sdfuse_tensor **copy);
+/* `copy` gets a list of one array. */
+bool sdfuse_to_host(const sdfuse_tensor *tensor, sdfuse_arrays **copy);
+/* `results` has room for `sdfuse_function_num_results` of them. */
+bool sdfuse_function_call_dlpack(const sdfuse_function *function, sdfuse_tensor *const *inputs,
+                                 size_t num_inputs, void *stream, sdfuse_tensor **results);
+bool sdfuse_trainer_step_dlpack(sdfuse_trainer *trainer, sdfuse_tensor *const *inputs,
+                                size_t num_inputs, void *stream, sdfuse_tensor **loss);
+/* A null input is an absent one. Fails unless the op has `num_results` results. */
+bool sdfuse_exec_op_dlpack(const char *name, sdfuse_tensor *const *inputs, size_t num_inputs,
+                           const sdfuse_arguments *arguments, void *stream, sdfuse_tensor **results,
+                           size_t num_results);
+/* Waits for the work queued so far, and reports any fault in it. */
+bool sdfuse_synchronize(int32_t device);
 
 /* NOLINTEND(modernize-use-using, readability-identifier-naming) */
 #pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "sdfuse/DeviceArray.h"
 #include "sdfuse/Exec.h"
 #include "sdfuse/Graph.h"
 #include "sdfuse/Initializers.h"

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "sdfuse/Array.h"
+
+#include <optional>
+
+namespace sdfuse {
+
+/// What `CompileOptions::target` names.
+struct Target {
+  /// Refuses any other name.
+  explicit Target(std::string_view name);
+
+  bool isGpu() const { return device != onHost; }
+
+  int device = onHost;
+  /// Whether the name gives the device's number.
+  bool namesDevice = false;
+  /// The architecture, if the name gives one.
+  std::optional<int> sm;
+};
+
+} // namespace sdfuse
