@@ -1,3 +1,6 @@
+# The setting that gives a test the emulator as its CUDA driver.
+set(SDFUSE_EMULATED LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator)
+
 add_subdirectory(bench)
 add_subdirectory(emulator)
 add_subdirectory(unit)

@@ -26,4 +26,5 @@ target_link_libraries(c-api-test PRIVATE sdfuse::sdfuse)
 add_test(NAME c-api-test COMMAND c-api-test)
 set_tests_properties(c-api-test PROPERTIES ENVIRONMENT SDFUSE_VERIFY=1)
 
+add_subdirectory(cuda)
 add_subdirectory(ops)

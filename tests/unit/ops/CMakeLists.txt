@@ -8,7 +8,7 @@ add_executable(op-tests ${rows} ${tests} Nd.cpp Row.cpp Trials.cpp)
 target_compile_definitions(op-tests PRIVATE
   SDFUSE_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
 target_include_directories(op-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(op-tests PRIVATE sdfuse::sdfuse GTest::gtest_main LLVM)
+target_link_libraries(op-tests PRIVATE sdfuse::sdfuse GTest::gtest_main $<LINK_ONLY:sdfuse_mlir>)
 
 # There are over a thousand tests, so a process runs many.
 set(shards 4)

@@ -11,6 +11,18 @@
 
 namespace sdfuse::test {
 
+/// Where the tests run their ops: the environment's SDFUSE_TEST_TARGET, or the CPU.
+inline std::string testedTarget() {
+  const char *target = std::getenv("SDFUSE_TEST_TARGET");
+  return target ? target : "cpu";
+}
+
+/// Hides `sdfuse::execOp`, which a function would only overload.
+inline constexpr auto execOp = [](std::string_view name, const ArrayViews &inputs,
+                                  const Arguments &arguments = {}) {
+  return sdfuse::execOp(name, inputs, arguments, testedTarget());
+};
+
 inline Array floats(const Shape &shape, const std::vector<double> &values) {
   return Array::fromDoubles(DType::Float32, shape, values);
 }

@@ -1,4 +1,5 @@
 #include "Trials.h"
+#include "Expectations.h"
 
 #include <gtest/gtest.h>
 
@@ -139,7 +140,8 @@ void Trials::add(const Case &call, const Setup &setup) {
   results.insert(results.end(), derivatives.begin(), derivatives.end());
 }
 
-void Trials::compile(const CompileOptions &options) {
+void Trials::compile(CompileOptions options) {
+  options.target = testedTarget();
   function = graph.compile(results, {}, options);
 }
 

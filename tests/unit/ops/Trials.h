@@ -37,7 +37,7 @@ public:
   explicit Trials(const Row &row) : row(row) {}
 
   void add(const Case &call, const Setup &setup);
-  void compile(const CompileOptions &options = {});
+  void compile(CompileOptions options = {});
 
   /// Runs on seeded inputs and expects the reference's results. `planted` replaces one element of
   /// each case's first float input; derivatives are then not judged.
