@@ -50,7 +50,14 @@ Value Storage::tensor(Value value, ArrayRef<Extent> shape) {
   auto [result, current] = stored.at(value);
   if (ArrayRef<Extent>(current) == shape)
     return result;
+  // Stages that read one tensor must be seen to.
+  Value &known = reshaped[{result, tensorType(shape, getElementTypeOrSelf(result))}];
+  if (!known)
+    known = reshape(result, current, shape);
+  return known;
+}
 
+Value Storage::reshape(Value result, ArrayRef<Extent> current, ArrayRef<Extent> shape) {
   // Any reshape is a collapse to one axis and an expansion from it.
   auto together = [](size_t rank) {
     return SmallVector<ReassociationIndices>(

@@ -33,6 +33,9 @@ public:
   void bindBuffer(mlir::Value value, mlir::Value buffer, llvm::ArrayRef<Extent> shape);
 
 private:
+  mlir::Value reshape(mlir::Value result, llvm::ArrayRef<Extent> current,
+                      llvm::ArrayRef<Extent> shape);
+
   struct Stored {
     mlir::Value tensor;
     Shape shape;
@@ -44,6 +47,7 @@ private:
   llvm::SmallVector<mlir::Value> symbols;
   llvm::DenseMap<mlir::AffineExpr, mlir::Value> indices;
   llvm::DenseMap<mlir::Value, Stored> stored;
+  llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, mlir::Value> reshaped;
 };
 
 } // namespace sdfuse::sd
