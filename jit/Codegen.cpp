@@ -40,14 +40,15 @@ void useWidestVectors(llvm::Function &function) {
   function.addFnAttr("prefer-vector-width", "512");
 }
 
-sd::CpuTarget detectCaches() {
+sd::CpuTarget detectSizes() {
   sd::CpuTarget cpu;
   // Where the C library knows no size, the default stays.
-  for (auto [name, bytes] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &cpu.l1Bytes),
-                             std::pair(_SC_LEVEL2_CACHE_SIZE, &cpu.l2Bytes),
-                             std::pair(_SC_LEVEL3_CACHE_SIZE, &cpu.l3Bytes)})
+  for (auto [name, size] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &cpu.l1Bytes),
+                            std::pair(_SC_LEVEL2_CACHE_SIZE, &cpu.l2Bytes),
+                            std::pair(_SC_LEVEL3_CACHE_SIZE, &cpu.l3Bytes),
+                            std::pair(_SC_NPROCESSORS_CONF, &cpu.cores)})
     if (int64_t known = sysconf(name); known > 0)
-      *bytes = known;
+      *size = known;
   return cpu;
 }
 
@@ -60,7 +61,7 @@ sd::CpuTarget detectCpu() {
   useWidestVectors(*probe);
   llvm::TargetTransformInfo info = hostMachine().getTargetTransformInfo(*probe);
 
-  sd::CpuTarget cpu = detectCaches();
+  sd::CpuTarget cpu = detectSizes();
   cpu.vectorBits = info.getRegisterBitWidth(llvm::TargetTransformInfo::RGK_FixedWidthVector);
   cpu.vectorRegisters = info.getNumberOfRegisters(info.getRegisterClassForType(/*Vector=*/true));
   return cpu;
@@ -87,10 +88,10 @@ std::string describeHost() {
   auto host = valueOrFail(llvm::orc::JITTargetMachineBuilder::detectHost());
   std::vector<std::string> features = host.getFeatures().getFeatures();
   llvm::sort(features);
-  sd::CpuTarget caches = detectCaches();
-  return llvm::formatv("{0} {1} {2} {3} {4} {5}\n", host.getTargetTriple().str(), host.getCPU(),
-                       llvm::make_range(features.begin(), features.end()), caches.l1Bytes,
-                       caches.l2Bytes, caches.l3Bytes);
+  sd::CpuTarget sizes = detectSizes();
+  return llvm::formatv("{0} {1} {2} {3} {4} {5} {6}\n", host.getTargetTriple().str(), host.getCPU(),
+                       llvm::make_range(features.begin(), features.end()), sizes.l1Bytes,
+                       sizes.l2Bytes, sizes.l3Bytes, sizes.cores);
 }
 
 void optimizeForHost(llvm::Module &module) {

@@ -35,7 +35,7 @@ void addToFunctions(OpPassManager &manager, Passes... passes) {
 
 template <typename Options>
 Options targetOptions(const CpuTarget &cpu) {
-  return {cpu.vectorBits, cpu.vectorRegisters, cpu.l1Bytes, cpu.l2Bytes, cpu.l3Bytes};
+  return {cpu.vectorBits, cpu.vectorRegisters, cpu.l1Bytes, cpu.l2Bytes, cpu.l3Bytes, cpu.cores};
 }
 
 void addGradients(OpPassManager &manager, const PipelineOptions &) {

@@ -14,6 +14,7 @@ class Cpu_TargetPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
     Option<"l1Bytes", "l1-bytes", "int64_t", "CpuTarget().l1Bytes", "A core's first data cache">,
     Option<"l2Bytes", "l2-bytes", "int64_t", "CpuTarget().l2Bytes", "A core's second cache">,
     Option<"l3Bytes", "l3-bytes", "int64_t", "CpuTarget().l3Bytes", "The shared cache">,
+    Option<"cores", "cores", "int64_t", "CpuTarget().cores", "The machine's cores">,
   ];
 }
 

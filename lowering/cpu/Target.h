@@ -14,6 +14,8 @@ struct CpuTarget {
   int64_t l2Bytes = int64_t{512} << 10;
   /// Shared by all cores.
   int64_t l3Bytes = int64_t{32} << 20;
+  /// Of the machine, not of the process, so that no limit on threads changes the order of a sum.
+  int64_t cores = 2;
 
   /// Work on more than this finds nothing in cache from the call before. Large processors report
   /// their whole last cache, of which a core reaches only a slice.

@@ -15,13 +15,20 @@ constexpr int64_t longestRowOfProduct = 128;
 /// A product with a result this small and a sum this long has too few tiles unless the sum is
 /// tiled.
 constexpr double largestDeepResult = 8192, shortestDeepSum = 2048;
+/// A sum over the rows of both operands is tiled sooner: each core then reads the rows that it
+/// wrote.
+constexpr double fewestDeepRows = 512;
 /// With fewer rows of unknown length, the cores would sit idle.
 constexpr int64_t fewestDynamicRows = 8;
 
 bool isDeepProduct(ContractOp product) {
   double result = typicalVolume(shapeOf(product.getType()));
-  return result <= largestDeepResult &&
-         typicalVolume(product.getLoopShape()) >= result * shortestDeepSum;
+  bool sumsRows = llvm::all_of(product->getOpOperands(), [&](OpOperand &operand) {
+    LoopList loops = readAccess(operand).longLoops();
+    return !loops.empty() && loops.front() >= product.getType().getRank();
+  });
+  double sum = typicalVolume(product.getLoopShape()) / result;
+  return result <= largestDeepResult && sum >= (sumsRows ? fewestDeepRows : shortestDeepSum);
 }
 
 /// Partitions the members' own loops into the kernel's.

@@ -20,8 +20,8 @@ constexpr int64_t mostRows = 12;
 constexpr double streamedVector = 1.6;
 /// To add up the lanes of a dot product.
 constexpr double laneSum = 2.5;
-/// For each vector of a copy, and of a transposition.
-constexpr double copiedVector = 2, transposedVector = 5;
+/// A narrower last panel also makes uneven tiles, and more code.
+constexpr double raggedPanels = 1.04;
 /// The estimates are rough, so a form must be clearly better than the plain one.
 constexpr double margin = 0.9;
 
@@ -77,63 +77,34 @@ ProductForm plainForm(const TiledKernel &kernel, linalg::ContractOp product) {
   return form;
 }
 
-/// The cycles of all register blocks, each of `rows` by `vectors` accumulators.
-double cyclesInRegisters(const ProductForm &form, int64_t rows, int64_t vectors) {
-  int64_t m = form.typicalVolume(form.m), n = form.typicalVolume(form.n);
-  int64_t steps = form.typicalVolume(form.k);
-  int64_t &alongVectors = form.takesDots ? steps : n;
-  alongVectors = llvm::divideCeilSigned(alongVectors, form.lanes);
-
-  auto block = [&](int64_t height, int64_t width) {
-    if (height == 0 || width == 0)
-      return 0.0;
-    // Two multiply-adds or two loads in each cycle, and a latency of four.
-    auto sums = static_cast<double>(height * width), loads = static_cast<double>(height + width);
-    double step = std::max({sums / 2, loads / 2, sumsInFlight / 2.0,
-                            m > height ? streamedVector * static_cast<double>(width) : 0});
-    // Among equals, fewer loads leave more slack.
-    return (step + loads / 16) * static_cast<double>(steps) + (form.takesDots ? laneSum * sums : 0);
-  };
-  auto strip = [&](int64_t height) {
-    int64_t panels = n / vectors;
-    return static_cast<double>(panels) * block(height, vectors) + block(height, n % vectors);
-  };
-  int64_t strips = m / rows;
-  return static_cast<double>(strips) * strip(rows) + strip(m % rows);
-}
-
 /// Beside the accumulators, the registers hold one step of the panel and one of a row of A.
 double chooseRegisterBlock(ProductForm &form, const CpuTarget &target) {
   int64_t m = form.typicalVolume(form.m);
-  double best = HUGE_VAL;
+  ProductForm trial = form;
+  double fewest = HUGE_VAL;
   for (int64_t vectors = form.takesDots ? 2 : 1; vectors <= sumsInFlight; ++vectors) {
     int64_t spare = target.vectorRegisters - (m == 1 ? 0 : vectors) - 1;
-    int64_t rows = std::min({spare / vectors, mostRows, m});
-    if (rows < 1)
-      continue;
-    if (double cycles = cyclesInRegisters(form, rows, vectors); cycles < best) {
-      best = cycles;
-      form.rows = rows;
-      form.panel = form.takesDots ? vectors : vectors * form.lanes;
+    trial.rows = std::min({spare / vectors, mostRows, m});
+    trial.panel = form.takesDots ? vectors : vectors * form.lanes;
+    if (trial.rows > 0 && trial.cyclesInRegisters(m) < fewest) {
+      fewest = trial.cyclesInRegisters(m);
+      form = trial;
     }
   }
-  return best;
+  return fewest;
 }
 
 /// The cycles of moving operands to where the register blocks need them, and the result back.
 double cyclesInCopies(const ProductForm &form) {
-  auto vectorsIn = [&](ArrayRef<unsigned> rows, ArrayRef<unsigned> columns) {
-    return static_cast<double>(form.typicalVolume(rows)) *
-           static_cast<double>(form.typicalVolume(columns)) / static_cast<double>(form.lanes);
-  };
-  double perVectorOfB = form.bIsConstant          ? 0
-                        : !form.bRunsAlongVectors ? transposedVector
-                        : form.bIsLittleUsed()    ? 0
-                                                  : copiedVector;
-  double perVectorOfA = form.aRunsAlongSum ? 0 : form.takesDots ? transposedVector : copiedVector;
-  bool transposesC = llvm::is_contained(form.m, loopsOf(*form.c).back());
-  return perVectorOfA * vectorsIn(form.m, form.k) + perVectorOfB * vectorsIn(form.k, form.n) +
-         (transposesC ? 2 * transposedVector * vectorsIn(form.m, form.n) : 0);
+  double cycles = 0;
+  if (!form.aRunsAlongSum)
+    cycles += cyclesToPack(!form.takesDots) * form.vectorsIn(form.m, form.k);
+  if (!form.bIsConstant && !(form.bRunsAlongVectors && form.bIsLittleUsed()))
+    cycles += cyclesToPack(form.bRunsAlongVectors) * form.vectorsIn(form.k, form.n);
+  // A thin result is transposed element by element.
+  if (llvm::is_contained(form.m, loopsOf(*form.c).back()))
+    cycles += 2 * cyclesToPack(/*keepsOrientation=*/false) * form.vectorsIn(form.m, form.n);
+  return cycles;
 }
 
 /// Fills in what follows from the roles, and returns the estimated cycles.
@@ -153,6 +124,38 @@ int64_t ProductForm::typicalVolume(ArrayRef<unsigned> loops) const {
   for (unsigned loop : loops)
     volume *= extents[loop].valueOr(typicalExtent);
   return volume;
+}
+
+double ProductForm::vectorsIn(ArrayRef<unsigned> outer, ArrayRef<unsigned> inner) const {
+  return static_cast<double>(typicalVolume(outer)) * static_cast<double>(typicalVolume(inner)) /
+         static_cast<double>(lanes);
+}
+
+double ProductForm::cyclesInRegisters(int64_t height) const {
+  // Across the block, and along the sum, in registers.
+  int64_t across = typicalVolume(n), steps = typicalVolume(k);
+  int64_t &alongVectors = takesDots ? steps : across;
+  alongVectors = llvm::divideCeilSigned(alongVectors, lanes);
+  int64_t vectors = takesDots ? panel : panel / lanes;
+  double fromCache = typicalVolume(m) > rows ? streamedVector : 0;
+
+  auto block = [&](int64_t down, int64_t width) {
+    if (down == 0 || width == 0)
+      return 0.0;
+    // Two multiply-adds or two loads in each cycle, and a latency of four.
+    auto sums = static_cast<double>(down * width), loads = static_cast<double>(down + width);
+    double step =
+        std::max({sums / 2, loads / 2, sumsInFlight / 2.0, fromCache * static_cast<double>(width)});
+    // Among equals, fewer loads leave more slack.
+    return (step + loads / 16) * static_cast<double>(steps) + (takesDots ? laneSum * sums : 0);
+  };
+  auto strip = [&](int64_t down) {
+    int64_t panels = across / vectors;
+    return static_cast<double>(panels) * block(down, vectors) + block(down, across % vectors);
+  };
+  int64_t strips = height / rows;
+  double cycles = static_cast<double>(strips) * strip(rows) + strip(height % rows);
+  return across % vectors == 0 ? cycles : raggedPanels * cycles;
 }
 
 bool ProductForm::isStatic(ArrayRef<unsigned> loops) const {

@@ -31,7 +31,14 @@ struct ProductForm {
   bool isStatic(llvm::ArrayRef<unsigned> loops) const;
   /// Whether so few strips meet each element of B that copying it would not pay.
   bool bIsLittleUsed() const { return typicalVolume(m) <= 2 * rows; }
+  /// The size of a matrix with these loops.
+  double vectorsIn(llvm::ArrayRef<unsigned> outer, llvm::ArrayRef<unsigned> inner) const;
+  /// Of the register blocks of that many rows of C, with all their columns.
+  double cyclesInRegisters(int64_t height) const;
 };
+
+/// For each vector of a copy, or else of a transposition.
+inline double cyclesToPack(bool keepsOrientation) { return keepsOrientation ? 2 : 5; }
 
 /// The form with the fewest estimated cycles.
 ProductForm chooseProductForm(const TiledKernel &kernel, mlir::linalg::ContractOp product,

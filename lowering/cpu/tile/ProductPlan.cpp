@@ -9,10 +9,20 @@ using namespace mlir;
 namespace sdfuse::sd::cpu {
 namespace {
 
-/// Enough tiles for a few cores to balance.
-constexpr int64_t fewestTiles = 8;
-/// Strips in a tile that keeps its block of B from the tile before, and in one that packs its own.
-constexpr int64_t stripsWhenReusing = 8, stripsWhenRepacking = 32;
+constexpr int64_t stripsToTry[] = {32, 24, 20, 16, 12, 8, 4, 3, 2, 1};
+constexpr int64_t mostVectorsOfColumns = 32;
+/// To start a tile and its epilogue.
+constexpr double cyclesPerTile = 300;
+/// For each vector that is read in place from beyond the second cache.
+constexpr double fetchedVector = 0.7;
+/// To store a vector of a partial result, and add it on another core.
+constexpr double cyclesPerPartial = 8;
+/// To start reading at a new place in memory.
+constexpr double cyclesPerRun = 12;
+/// Less work than this does not keep a core busy for long enough to plan for it.
+constexpr double cyclesPerCore = 20000;
+/// On a larger machine a process mostly has a share of the cores.
+constexpr int64_t mostCores = 16;
 
 /// Gives `loops` a box of about `budget` points: whole inner loops, a part of one, and one point of
 /// each loop outside that. Loops that may not be tiled are whole.
@@ -29,47 +39,6 @@ void fitBox(ProductPlan &plan, ArrayRef<unsigned> loops, int64_t budget, int64_t
   }
 }
 
-int64_t typicalTiles(const ProductPlan &plan) {
-  int64_t tiles = 1;
-  for (unsigned loop : llvm::seq(plan.extents.size()))
-    if (plan.tilesSum || !llvm::is_contained(plan.k, loop))
-      tiles *=
-          llvm::divideCeilSigned(plan.extents[loop].valueOr(typicalExtent), plan.tileSizes[loop]);
-  return tiles;
-}
-
-void chooseTileSizes(ProductPlan &plan, unsigned numShared, int64_t elementBytes,
-                     const CpuTarget &target) {
-  auto always = [](unsigned) { return true; };
-  auto isShared = [&](unsigned loop) { return loop < numShared; };
-  fitBox(plan, plan.batch, 1, 1, isShared);
-
-  // One block of the sum needs no second pass over C, so it may be longer than several would be.
-  int64_t longestSum = target.l1Bytes / (8 * elementBytes);
-  bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
-  fitBox(plan, plan.k, isOneBlock ? longestSum : longestSum / 2, plan.takesDots ? plan.lanes : 1,
-         always);
-
-  // B's block takes half the second cache, and C's tile no more than the first if B is kept.
-  int64_t strips = isOneBlock ? stripsWhenReusing : stripsWhenRepacking;
-  int64_t columns = std::min(target.l2Bytes / 2 / elementBytes / plan.capacity(plan.k),
-                             16 * plan.lanes * (isOneBlock ? 2 : 1));
-  int64_t panels = std::max<int64_t>(columns / plan.panel, 1);
-  // Cutting only the rows leaves each worker the rows that it wrote in the layer before.
-  bool isTall = isOneBlock && plan.typicalVolume(plan.m) >= plan.typicalVolume(plan.n);
-  int64_t fewestStrips = isTall && plan.aRunsAlongSum ? 2 : 4;
-  while (true) {
-    fitBox(plan, plan.m, strips * plan.rows, plan.rows, isShared);
-    fitBox(plan, plan.n, panels * plan.panel, plan.panel, isShared);
-    if (typicalTiles(plan) >= fewestTiles || (strips <= fewestStrips && panels == 1))
-      return;
-    if (strips > fewestStrips && (isTall || strips > panels))
-      strips /= 2;
-    else
-      panels /= 2;
-  }
-}
-
 void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t elementBytes,
                    const CpuTarget &target) {
   auto mustPack = [&](OpOperand *operand, ArrayRef<unsigned> own) {
@@ -80,7 +49,9 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
   auto isCompact = [&](OpOperand *operand) {
     int64_t bytes = elementBytes;
     for (unsigned loop : loopsOf(*operand))
-      if (!llvm::is_contained(plan.batch, loop))
+      if (llvm::is_contained(plan.k, loop))
+        bytes *= plan.capacity(loop);
+      else if (!llvm::is_contained(plan.batch, loop))
         bytes *= plan.extents[loop].valueOr(typicalExtent);
     return bytes <= target.l1Bytes;
   };
@@ -91,13 +62,112 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
   // A strip of columns has a cache line for each step of the sum, and those must stay in cache.
   bool columnsStay = plan.capacity(plan.k) * lineBytes <= target.l1Bytes / 2;
   plan.packsRowsOfA =
-      plan.aRunsAlongSum || plan.takesDots ||
-      (!columnsStay && !kernel.prologueOf(plan.a->get()) && plan.capacity(plan.n) > 4 * plan.panel);
+      plan.aRunsAlongSum || plan.takesDots || (!columnsStay && !kernel.prologueOf(plan.a->get()));
 
   plan.prepacksB = plan.bIsConstant && !plan.tilesSum;
   bool isInOrder = loopsOf(*plan.b).back() == (plan.takesDots ? plan.k : plan.n).back();
   plan.packsB = plan.prepacksB || mustPack(plan.b, plan.n) || !isInOrder || plan.padsColumns() ||
                 !(plan.takesDots || plan.bIsLittleUsed() || isCompact(plan.b));
+}
+
+/// A dynamic extent counts as `guess`.
+double tilesAlong(const ProductPlan &plan, ArrayRef<unsigned> loops, int64_t guess) {
+  double tiles = 1;
+  for (unsigned loop : loops)
+    tiles *= static_cast<double>(
+        llvm::divideCeilSigned(plan.extents[loop].valueOr(guess), plan.tileSizes[loop]));
+  return tiles;
+}
+
+/// Large tiles meet each operand fewer times, and small ones keep all cores busy to the end.
+double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget &target) {
+  auto typicalTiles = [&](ArrayRef<unsigned> loops) {
+    return tilesAlong(plan, loops, typicalExtent);
+  };
+  double rowTiles = typicalTiles(plan.m), columnTiles = typicalTiles(plan.n);
+  double sumTiles = plan.tilesSum ? typicalTiles(plan.k) : 1;
+  // Each tile ends with a shorter strip of its own.
+  int64_t height = plan.capacity(plan.m), rows = plan.typicalVolume(plan.m);
+  int64_t wholeTiles = rows / height;
+  double inRegisters = static_cast<double>(wholeTiles) * plan.cyclesInRegisters(height) +
+                       plan.cyclesInRegisters(rows % height);
+  double work = inRegisters + epilogue * plan.vectorsIn(plan.m, plan.n);
+  double batches = typicalTiles(plan.batch);
+  double cores = std::clamp(batches * work / cyclesPerCore, 1.0,
+                            static_cast<double>(std::min(target.cores, mostCores)));
+
+  // A worker keeps a whole B from one tile to the next.
+  bool keepsB = plan.tilesSum || typicalTiles(plan.k) == 1;
+  double passesOverB =
+      keepsB ? std::clamp(cores / (batches * sumTiles * columnTiles), 1.0, rowTiles) : rowTiles;
+  double perVectorOfA =
+      plan.packsA ? cyclesToPack(plan.packsRowsOfA == plan.aRunsAlongSum) : fetchedVector;
+  if (!plan.aRunsAlongSum) {
+    // Rows that fill no square block are transposed element by element.
+    int64_t singles = plan.packsA && plan.packsRowsOfA ? height % plan.lanes : 0;
+    perVectorOfA += (cyclesPerRun + 2 * static_cast<double>(singles)) *
+                    static_cast<double>(plan.lanes) /
+                    static_cast<double>(plan.packsA ? height : plan.rows);
+  }
+  double perVectorOfB =
+      plan.packsB && !plan.prepacksB ? cyclesToPack(plan.bRunsAlongVectors) : fetchedVector;
+  double partials = sumTiles > 1 ? sumTiles * plan.vectorsIn(plan.m, plan.n) : 0;
+  double total = work + partials * cyclesPerPartial +
+                 cyclesPerTile * rowTiles * columnTiles * sumTiles +
+                 columnTiles * perVectorOfA * plan.vectorsIn(plan.m, plan.k) +
+                 passesOverB * perVectorOfB * plan.vectorsIn(plan.k, plan.n);
+
+  // A dynamic extent may well be small. At the end each core waits for a part of a tile.
+  double fewestTiles = tilesAlong(plan, plan.batch, 1) * tilesAlong(plan, plan.m, 1) *
+                       tilesAlong(plan, plan.n, 1) * sumTiles;
+  return total * (1 + (cores - 1) / 2 / fewestTiles);
+}
+
+/// For each vector of C.
+double epilogueCycles(const TiledKernel &kernel, const ProductPlan &plan, const CpuTarget &target) {
+  double cycles = 0;
+  for (linalg::LinalgOp stage : kernel.stages())
+    if (!isa<linalg::ContractOp>(stage) && stage.getNumLoops() == loopsOf(*plan.c).size())
+      cycles += cyclesPerElement(stage, target.vectorBits) * static_cast<double>(plan.lanes);
+  return cycles;
+}
+
+void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &target) {
+  auto always = [](unsigned) { return true; };
+  auto isShared = [&](unsigned loop) { return loop < kernel.numShared(); };
+  int64_t elementBytes = bytesOf(getElementTypeOrSelf(plan.c->get()));
+  fitBox(plan, plan.batch, 1, 1, isShared);
+
+  // One block of the sum needs no second pass over C, so it may be longer than several would be.
+  int64_t longestSum = target.l1Bytes / (8 * elementBytes);
+  bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
+  int64_t deepest = isOneBlock ? longestSum : longestSum / 2;
+  double epilogue = epilogueCycles(kernel, plan, target);
+
+  ProductPlan trial = plan;
+  double fewest = HUGE_VAL;
+  auto tryStrips = [&](int64_t strips) {
+    fitBox(trial, plan.m, strips * plan.rows, plan.rows, isShared);
+    // An epilogue should find its tile in the first cache, unless that means reading B more often.
+    int64_t tileBytes = trial.capacity(plan.m) * trial.capacity(plan.n) * elementBytes;
+    if (epilogue > 0 && isOneBlock && strips > 1 && tileBytes > target.l1Bytes)
+      return;
+    choosePacking(trial, kernel, elementBytes, target);
+    if (double cycles = estimatedCycles(trial, epilogue, target); cycles < fewest) {
+      fewest = cycles;
+      plan = trial;
+    }
+  };
+  for (int64_t depth = deepest; depth >= (plan.tilesSum ? deepest / 8 : deepest); depth /= 2) {
+    fitBox(trial, plan.k, depth, plan.takesDots ? plan.lanes : 1, always);
+    // B's block takes at most half the second cache.
+    int64_t columns = std::min(target.l2Bytes / 2 / elementBytes / trial.capacity(plan.k),
+                               mostVectorsOfColumns * plan.lanes);
+    for (int64_t panels = std::max<int64_t>(columns / plan.panel, 1); panels > 0; panels /= 2) {
+      fitBox(trial, plan.n, panels * plan.panel, plan.panel, isShared);
+      llvm::for_each(stripsToTry, tryStrips);
+    }
+  }
 }
 
 } // namespace
@@ -106,9 +176,7 @@ ProductPlan::ProductPlan(const TiledKernel &kernel, linalg::ContractOp product,
                          const CpuTarget &target)
     : ProductForm(chooseProductForm(kernel, product, target)), tileSizes(extents.size(), 1),
       tilesSum(kernel.numShared() == extents.size()) {
-  int64_t elementBytes = bytesOf(getElementTypeOrSelf(c->get()));
-  chooseTileSizes(*this, kernel.numShared(), elementBytes, target);
-  choosePacking(*this, kernel, elementBytes, target);
+  chooseTiles(*this, kernel, target);
 }
 
 int64_t ProductPlan::capacity(ArrayRef<unsigned> loops) const {

@@ -40,7 +40,7 @@ struct Tile : impl::TilePassBase<Tile> {
     Constants constants(getOperation());
     for (KernelOp kernel : kernels)
       tile(kernel, constants, constants.contains(kernel),
-           {vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes});
+           {vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes, cores});
   }
 };
 

@@ -48,8 +48,7 @@ public:
       prepackB();
     kernel.splitReductions(grid);
 
-    Index cycles = sd::product(plan.extents) / (2 * plan.lanes) +
-                   kernel.cycles(target.vectorBits) +
+    Index cycles = sd::product(plan.extents) / (2 * plan.lanes) + kernel.cycles(target.vectorBits) +
                    sd::product(kernel.whole(plan.b->get()).sizes) / plan.lanes;
     kernel.launch(grid.count(), cycles, /*once=*/false, [&](Index number, Index previous) {
       Grid::Tile tile = grid.tile(number);
@@ -145,6 +144,24 @@ private:
     if (plan.packsRowsOfA)
       return {Strided::allocate(builder, {rows, skewed(depth)}, element).flat, 0, skewed(depth), 1};
     return {Strided::allocate(builder, {depth, skewed(rows)}, element).flat, 0, 1, skewed(rows)};
+  }
+
+  /// Returns the tile's rows within `packed`.
+  Matrix packA(Matrix packed) {
+    SmallVector<unsigned> spanned = plan.spanned(plan.m);
+    if (plan.aRunsAlongSum || spanned.size() != 1 || !plan.isStatic(spanned)) {
+      pack(*plan.a, unmerge(packed, *plan.a, plan.m, plan.k));
+      return packed;
+    }
+    // The last tile also packs some rows before its own, so that no vector needs a mask.
+    Range &rows = loops[spanned.front()], own = rows;
+    int64_t most = plan.capacity(spanned);
+    Index spare = most - own.size;
+    rows = {own.offset - spare, most};
+    pack(*plan.a, unmerge(packed, *plan.a, plan.m, plan.k));
+    rows = own;
+    packed.offset = packed.offset + spare * packed.rowStride;
+    return packed;
   }
 
   /// Columns that come from several loops cannot be cut into panels, and stay in whole rows.
@@ -288,11 +305,7 @@ private:
         emitIf(builder, isStale(columnTile, previous, rowTiles), [&] { packB(b); });
       else
         b = inPlace(*plan.b, plan.k, plan.n);
-      if (plan.packsA)
-        pack(*plan.a, unmerge(a, *plan.a, plan.m, plan.k));
-      else
-        a = inPlace(*plan.a, plan.m, plan.k);
-      multiply(a, b, c, isOneBlock);
+      multiply(plan.packsA ? packA(a) : inPlace(*plan.a, plan.m, plan.k), b, c, isOneBlock);
     });
 
     if (writesResultInPlace())

@@ -27,7 +27,7 @@ struct Vectorize : impl::VectorizePassBase<Vectorize> {
   using VectorizePassBase::VectorizePassBase;
 
   void runOnOperation() override {
-    CpuTarget target{vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes};
+    CpuTarget target{vectorBits, vectorRegisters, l1Bytes, l2Bytes, l3Bytes, cores};
     SmallVector<linalg::LinalgOp> ops;
     getOperation().walk([&](linalg::LinalgOp op) { ops.push_back(op); });
     for (linalg::LinalgOp op : ops) {
