@@ -4,6 +4,7 @@ project(sdfuse VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SDFUSE_BUILD_TESTS "Build the tests, the benchmarks and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SDFUSE_BUILD_PYTHON "Build the Python package" OFF)
+option(SDFUSE_STATIC_LLVM "Link in what is used of LLVM and MLIR, to run where they are missing" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

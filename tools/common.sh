@@ -5,13 +5,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sdfuse-dev
 venv=$cache/venv
+directory=build options=()
 
 install_system_packages() {
   local packages=(
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist git libbenchmark-dev
     libgmock-dev libgtest-dev libmlir-22-dev libzstd-dev lld-22 llvm-22-dev
     libonnx-dev libprotobuf-dev protobuf-compiler
-    llvm-22-tools mlir-22-tools ninja-build python3-dev python3-venv zlib1g-dev
+    llvm-22-tools mlir-22-tools ninja-build patchelf python3-dev python3-venv xz-utils zlib1g-dev
   )
   local installed
   installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null |
@@ -37,10 +38,11 @@ enter_python_environment() {
 }
 
 # build [TARGET...]: sets up the machine, and builds with the Python package in build/python.
+# A script may set `directory` and CMake's `options` first.
 build() {
   install_system_packages
   enter_python_environment
-  cmake -S . -B build -G Ninja -DSDFUSE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
-    --log-level=WARNING >&2
-  cmake --build build --parallel "$(nproc)" --target "${@:-all}" >&2
+  cmake -S . -B "$directory" -G Ninja -DSDFUSE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
+    "${options[@]}" --log-level=WARNING >&2
+  cmake --build "$directory" --parallel "$(nproc)" --target "${@:-all}" >&2
 }

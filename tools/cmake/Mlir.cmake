@@ -12,7 +12,15 @@ add_library(sdfuse_mlir INTERFACE)
 target_include_directories(sdfuse_mlir INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(sdfuse_mlir SYSTEM INTERFACE
   ${SDFUSE_GENERATED} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_link_libraries(sdfuse_mlir INTERFACE MLIR LLVM)
+if(SDFUSE_STATIC_LLVM)
+  # MLIR's own targets would bring in the shared libLLVM. The linker takes only the members in use.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  list(JOIN archives "," archives)
+  target_link_libraries(sdfuse_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>" z zstd)
+  target_link_options(sdfuse_mlir INTERFACE LINKER:--gc-sections)
+else()
+  target_link_libraries(sdfuse_mlir INTERFACE MLIR LLVM)
+endif()
 
 # sdfuse_tablegen(<tool> <source.td> <output> <flags>...)
 # Writes ${SDFUSE_GENERATED}/<output> and appends it to the caller's GENERATED list.

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .calls import Machine, time_calls
-from .cases import FAMILIES, RACED, SWEPT, Row
-from .engines import PEERS, VARIANTS
+from .cases import FAMILIES, GPU_ONLY, RACED, SWEPT, Row
+from .engines import GPU_PEERS, PEERS, VARIANTS
 from .first_results import time_first_results
+from .gpu import time_gpu_calls
 from .onnx_files import SHAPES, time_onnx_files
 
 
@@ -21,19 +22,27 @@ def parse_arguments() -> argparse.Namespace:
     add("--sweep", action="store_true", help="single ops of every kind, in both precisions")
     add("--awkward", action="store_true", help="draw odd shapes near the rows' own")
     add("--seed", type=int, help="of the awkward shapes (default: a fresh one)")
-    add("--engines", nargs="+", choices=["sdfuse", *VARIANTS, *PEERS], default=["sdfuse", *PEERS])
+    add("--engines", nargs="+", choices=["sdfuse", *VARIANTS, *PEERS, "cublas"])
     add("--variants", action="store_true", help=f"sdfuse against its own {', '.join(VARIANTS)}")
     add("--quick", action="store_true", help="one round of sdfuse alone")
     add("--compile", action="store_true", help="time the first result instead of a call")
     add("--onnx", action="store_true", help="real ONNX models; a row is as minilm:4x32")
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=0.3, help="the length of one round")
-    add("--limits", required=True, help="the path of the machine-limits program")
+    add("--peers-python", default=sys.executable, help="the Python of the peers on a GPU")
+    machine = parser.add_mutually_exclusive_group(required=True)
+    machine.add_argument("--limits", help="the path of the machine-limits program")
+    machine.add_argument("--gpu", action="store_true", help="race on a GPU; tools/gpu gives this")
     options = parser.parse_args()
     families = SHAPES if options.onnx else FAMILIES
     for row in options.rows:
         if not re.fullmatch(rf"({'|'.join(families)})(:\d+(x\d+)*)?", row):
             parser.error(f"there is no row '{row}'; the families are {', '.join(families)}")
+    if options.gpu and (options.compile or options.variants or options.onnx):
+        parser.error("--compile, --onnx and --variants race on the CPU alone")
+    options.engines = options.engines or ["sdfuse", *(GPU_PEERS if options.gpu else PEERS)]
+    if options.gpu and not options.sweep:
+        options.rows = options.rows or RACED | GPU_ONLY
     if not options.rows and not options.onnx:
         options.rows = SWEPT if options.sweep else [*RACED, "chain"] if options.compile else RACED
     if options.quick:
@@ -67,6 +76,10 @@ def main() -> bool:
         rows = [awkward(row, random) for row in rows]
     if options.compile:
         return time_first_results(rows)
+    if options.gpu:
+        return time_gpu_calls(
+            rows, options.engines, options.peers_python, options.rounds, options.seconds
+        )
     return time_calls(
         rows, options.engines, Machine(options.limits), options.rounds, options.seconds
     )

@@ -12,9 +12,29 @@ from numpy.typing import NDArray
 
 from .cases import CORE, FAMILIES, Case, Kind, NotApplicableError, Row
 from .engines import PEERS, VARIANTS, Engine
-from .report import fault_in, print_header, print_row, print_summary, three_digits
+from .report import (
+    BFLOAT16_TOLERANCE,
+    TOLERANCE,
+    fault_in,
+    print_header,
+    print_row,
+    print_summary,
+    three_digits,
+)
 
 Results = Sequence[NDArray[Any]]
+
+
+def least_bytes(case: Case, results: Results) -> int:
+    """What any engine must read and write."""
+    inputs = case.inputs.values()
+    element_bytes = max((array.itemsize for array in inputs if array.dtype.kind == "f"), default=4)
+    # A step reads and writes each parameter and its two states.
+    passes = 6 if case.kind is Kind.TRAINING else 1
+    moved = passes * sum(array.nbytes for array in case.parameters.values()) - case.unread_bytes
+    moved += sum(array.nbytes for array in inputs)
+    moved += sum(element_bytes * result.size for result in results)
+    return moved // 2 if case.in_bfloat16 else moved
 
 
 class Machine:
@@ -27,15 +47,7 @@ class Machine:
 
     def least_seconds(self, case: Case, results: Results) -> float:
         """The least bytes over the bandwidth at that size, or the flops over the FMA peak."""
-        inputs = case.inputs.values()
-        element_bytes = max(
-            (array.itemsize for array in inputs if array.dtype.kind == "f"), default=4
-        )
-        # A step reads and writes each parameter and its two states.
-        passes = 6 if case.kind is Kind.TRAINING else 1
-        moved = passes * sum(array.nbytes for array in case.parameters.values()) - case.unread_bytes
-        moved += sum(array.nbytes for array in inputs)
-        moved += sum(element_bytes * result.size for result in results)
+        moved = least_bytes(case, results)
         return max(moved / self._measure("bandwidth", moved), case.flops / self.peak_flops)
 
 
@@ -61,6 +73,7 @@ def race(
     case: Case, expected: Results, engines: Sequence[Engine], rounds: int, seconds: float
 ) -> Outcome:
     outcome, runners = Outcome(), []
+    tolerance = BFLOAT16_TOLERANCE if case.in_bfloat16 else TOLERANCE
     for engine in engines:
         try:
             first = engine.load(case)
@@ -70,7 +83,7 @@ def race(
             print(f"{engine.name} failed: {error}", file=sys.stderr)
             outcome.faults[engine.name] = "failed"
             continue
-        if fault := fault_in(first.results, expected):
+        if fault := fault_in(first.results, expected, tolerance):
             outcome.faults[engine.name] = fault
         else:
             runners.append(engine)

@@ -1,7 +1,7 @@
 """The race's workloads. Each function of `FAMILIES` draws the arrays for one shape."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 from itertools import pairwise
@@ -44,6 +44,9 @@ class Case:
     """Those of its matrix products."""
     unread_bytes: int = 0
     """What the model need not read of its arrays."""
+    in_bfloat16: bool = False
+    """Whether engines round the arrays to bfloat16, which NumPy alone cannot hold."""
+    target: str = "cpu"
 
 
 def normal(random: Generator, *shape: int, scale: float = 1) -> NDArray[np.float32]:
@@ -110,6 +113,10 @@ def relu_layer(random: Generator, m: int, k: int, n: int) -> Case:
     return Case(
         Kind.INFERENCE, model, {"x": normal(random, m, k)}, layer(random, "", k, n), 2 * m * k * n
     )
+
+
+def bf16_layer(random: Generator, m: int, k: int, n: int) -> Case:
+    return replace(relu_layer(random, m, k, n), in_bfloat16=True)
 
 
 def softmax_xent(random: Generator, rows: int, classes: int) -> Case:
@@ -298,7 +305,8 @@ SWEPT = {
     for op in SWEEP
     for bits in (32, 64)
 }
-FAMILIES = RACED | SWEPT | {"chain": Family(chain, [(100,), (1000,)])}
+GPU_ONLY = {"bf16_layer": Family(bf16_layer, [(4096, 4096, 4096)])}
+FAMILIES = RACED | SWEPT | GPU_ONLY | {"chain": Family(chain, [(100,), (1000,)])}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
+from numpy.typing import NDArray
 
 from .cases import Case, Kind
 from .layers import ArrayLayers
@@ -58,8 +61,25 @@ class JaxLayers(ArrayLayers):
 LAYERS = JaxLayers()
 
 
+def use_gpu() -> None:
+    """Must come before JAX's first array. It then fails rather than run on the CPU."""
+    # The engines share the device's memory, and even one kernel becomes a CUDA graph.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("XLA_FLAGS", "--xla_gpu_graph_min_graph_size=1")
+    jax.config.update("jax_platforms", "cuda")  # type: ignore[no-untyped-call]
+    # It would otherwise round to TF32, which no other engine does.
+    jax.config.update("jax_default_matmul_precision", "highest")  # type: ignore[no-untyped-call]
+
+
+def fetch(result: Array) -> NDArray[Any]:
+    return np.asarray(result.astype(jnp.float32) if result.dtype == jnp.bfloat16 else result)
+
+
+wait_for_gpu = jax.block_until_ready
+
+
 def build_step(
-    loss_of: Callable[..., Any], parameters: list[Array], inputs: list[Array]
+    loss_of: Callable[..., Any], parameters: list[Array], inputs: list[Array], waits: bool
 ) -> Callable[[], Array]:
     @partial(jax.jit, donate_argnums=0)
     def advance(state: Any, *inputs: Array) -> Any:
@@ -76,23 +96,27 @@ def build_step(
     def step() -> Any:
         nonlocal state
         loss, state = advance(state, *inputs)
-        return loss.block_until_ready()
+        return loss.block_until_ready() if waits else loss
 
     return step
 
 
 def build(case: Case) -> Callable[[], Any]:
+    if case.target == "cuda":
+        use_gpu()
+    waits = case.target == "cpu"
     has_doubles = any(array.dtype == "float64" for array in case.inputs.values())
     jax.config.update("jax_enable_x64", has_doubles)  # type: ignore[no-untyped-call]
-    inputs = [jnp.array(array) for array in case.inputs.values()]
-    parameters = [jnp.array(array) for array in case.parameters.values()]
+    dtype = jnp.bfloat16 if case.in_bfloat16 else None
+    inputs = [jnp.array(array, dtype) for array in case.inputs.values()]
+    parameters = [jnp.array(array, dtype) for array in case.parameters.values()]
 
     def forward(parameters: Sequence[Array], inputs: Sequence[Array]) -> Any:
         names = *case.parameters, *case.inputs
         return case.model(LAYERS, **dict(zip(names, [*parameters, *inputs], strict=True)))
 
     if case.kind is Kind.TRAINING:
-        return build_step(forward, parameters, inputs)
+        return build_step(forward, parameters, inputs, waits)
 
     @jax.jit
     def run(*passed: Array) -> Any:
@@ -109,4 +133,4 @@ def build(case: Case) -> Callable[[], Any]:
         results[0].block_until_ready()
         return results
 
-    return call
+    return call if waits else partial(run, *passed)

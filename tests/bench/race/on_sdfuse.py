@@ -1,14 +1,17 @@
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
+from numpy.typing import NDArray
 
 import sdfuse
 from sdfuse import Value
 
-from .cases import Case, Kind
+from .cases import Arrays, Case, Kind
 from .layers import BETA1, BETA2, EPSILON, RATE, Layers
 from .pretrained import Inputs
 from .report import resident_bytes
@@ -83,12 +86,27 @@ class SdfuseLayers(Layers):
         return SWEEP[op].on_graph(self.g, *operands.values())
 
 
+def rounded(arrays: Arrays) -> Arrays:
+    return {name: array.astype(ml_dtypes.bfloat16) for name, array in arrays.items()}
+
+
+def fetch(result: Any) -> NDArray[Any]:
+    array = np.asarray(result)
+    return array.astype(np.float32) if array.dtype == ml_dtypes.bfloat16 else array
+
+
+def wait_for_gpu(_: object) -> None:
+    sdfuse.synchronize()
+
+
 def build(
     case: Case, layers: SdfuseLayers | None = None, batched: Container[str] = ()
 ) -> "partial[Any]":
     """The arrays that are `batched` get a first extent of -1."""
     layers = layers or SdfuseLayers(sdfuse.Graph())
     g = layers.g
+    if case.in_bfloat16:
+        case = replace(case, inputs=rounded(case.inputs), parameters=rounded(case.parameters))
     passed = case.inputs | (case.parameters if case.kind is Kind.GRADIENT else {})
     store = g.var if case.kind is Kind.TRAINING else g.constant
     values = {
@@ -98,11 +116,12 @@ def build(
         batch = -1 if name in batched else len(array)
         values[name] = g.placeholder(name, array.dtype, [batch, *array.shape[1:]])
     results = case.model(layers, **values)
+    arrays = map(sdfuse.to_device, passed.values()) if case.target == "cuda" else passed.values()
     if case.kind is Kind.TRAINING:
-        trainer = g.trainer(results, sdfuse.Adam(RATE, BETA1, BETA2, EPSILON))
-        return partial(trainer.step, *passed.values())
+        trainer = g.trainer(results, sdfuse.Adam(RATE, BETA1, BETA2, EPSILON), target=case.target)
+        return partial(trainer.step, *arrays)
     gradients = list(case.parameters) if case.kind is Kind.GRADIENT else []
-    return partial(g.compile(results, gradients), *passed.values())
+    return partial(g.compile(results, gradients, target=case.target), *arrays)
 
 
 def load_file(path: Path, inputs: Inputs) -> "partial[Any]":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 TOLERANCE = 1e-5
 """Of each result's relative L2 error."""
+BFLOAT16_TOLERANCE = 2**-8
 
 
 def fault_in(
