@@ -1,11 +1,10 @@
 #include "jit/Codegen.h"
 
 #include "jit/Unwrap.h"
+#include "lowering/backend/Llvm.h"
 
-#include "llvm-c/Transforms/PassBuilder.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -68,13 +67,7 @@ sd::CpuTarget detectCpu() {
 }
 
 std::string emit(llvm::Module &module, llvm::CodeGenFileType type) {
-  llvm::SmallString<0> output;
-  llvm::raw_svector_ostream stream(output);
-  llvm::legacy::PassManager passes;
-  if (hostMachine().addPassesToEmitFile(passes, stream, nullptr, type))
-    fail("LLVM cannot generate code for this processor");
-  passes.run(module);
-  return std::string(output);
+  return valueOrFail(sd::emitFile(module, type, hostMachine()));
 }
 
 } // namespace
@@ -104,12 +97,7 @@ void optimizeForHost(llvm::Module &module) {
     function.setDoesNotThrow();
     useWidestVectors(function);
   }
-  // The C API spares this file the headers of every LLVM pass.
-  std::unique_ptr<LLVMOpaquePassBuilderOptions, decltype(&LLVMDisposePassBuilderOptions)> options(
-      LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  failOnError(
-      llvm::unwrap(LLVMRunPasses(llvm::wrap(&module), pipeline,
-                                 reinterpret_cast<LLVMTargetMachineRef>(&machine), options.get())));
+  failOnError(sd::runLlvmPasses(module, pipeline, machine));
 }
 
 std::string emitObjectFile(llvm::Module &module) {

@@ -4,6 +4,7 @@ sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Dialect.h.inc -gen-dialect-d
 sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Dialect.cpp.inc -gen-dialect-defs)
 sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Ops.h.inc -gen-op-decls)
 sdfuse_tablegen(mlir-tblgen cpu/Ops.td lowering/cpu/Ops.cpp.inc -gen-op-defs)
+sdfuse_tablegen(mlir-tblgen gpu/Passes.td lowering/gpu/Passes.h.inc -gen-pass-decls -name=Gpu)
 
 add_library(sdfuse_lowering STATIC
   ${GENERATED}
@@ -22,6 +23,7 @@ add_library(sdfuse_lowering STATIC
   backend/BufferKernel.cpp
   backend/Entry.cpp
   backend/Index.cpp
+  backend/Llvm.cpp
   backend/Memory.cpp
   backend/Strided.cpp
   cpu/Ops.cpp
@@ -47,6 +49,33 @@ add_library(sdfuse_lowering STATIC
   fusion/GroupGraph.cpp
   fusion/Nest.cpp
   fusion/Prepare.cpp
+  gpu/ConvertToNvvm.cpp
+  gpu/EmitPtx.cpp
+  gpu/ExpandThinProducts.cpp
+  gpu/InvertSpreads.cpp
+  gpu/Launch.cpp
+  gpu/LowerChecks.cpp
+  gpu/MergeLaunches.cpp
+  gpu/NarrowOperands.cpp
+  gpu/Outline.cpp
+  gpu/PlanMemory.cpp
+  gpu/Positions.cpp
+  gpu/schedule/Batch.cpp
+  gpu/schedule/Dimension.cpp
+  gpu/schedule/Feeder.cpp
+  gpu/schedule/Handovers.cpp
+  gpu/schedule/Kernel.cpp
+  gpu/schedule/LoopEmitter.cpp
+  gpu/schedule/LoopPlan.cpp
+  gpu/schedule/PlainMultiplier.cpp
+  gpu/schedule/Product.cpp
+  gpu/schedule/ProductPlan.cpp
+  gpu/schedule/Scan.cpp
+  gpu/schedule/Scatter.cpp
+  gpu/schedule/Schedule.cpp
+  gpu/schedule/Stage.cpp
+  gpu/schedule/TensorCoreMultiplier.cpp
+  gpu/schedule/ThreadBlock.cpp
   linalg/Bufferization.cpp
   linalg/ConvertToLinalg.cpp
   linalg/FindOverwrites.cpp

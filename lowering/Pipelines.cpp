@@ -3,6 +3,7 @@
 #include "lowering/Passes.h"
 #include "lowering/cpu/Ops.h"
 #include "lowering/cpu/Passes.h"
+#include "lowering/gpu/Passes.h"
 #include "lowering/linalg/Bufferization.h"
 #include "ops/Catalogue.h"
 
@@ -77,33 +78,105 @@ void addVector(OpPassManager &manager, const PipelineOptions &options) {
                  createExpandMathPass());
 }
 
-void addLlvm(OpPassManager &manager, const PipelineOptions &) {
-  manager.addPass(cpu::createOutlinePass());
-  manager.addPass(createSCFToControlFlowPass({.allowPatternRollback = false}));
+void addHostConversion(OpPassManager &manager) {
   manager.addPass(createConvertToLLVMPass({.allowPatternRollback = false}));
   manager.addPass(createReconcileUnrealizedCastsPass());
 }
 
-constexpr Stage stages[] = {
-    {"gradients", "Named ops, with the Bp ops that the gradients need", addGradients},
+void addLlvm(OpPassManager &manager, const PipelineOptions &) {
+  manager.addPass(cpu::createOutlinePass());
+  manager.addPass(createSCFToControlFlowPass({.allowPatternRollback = false}));
+  addHostConversion(manager);
+}
+
+void addGpuPrimitives(OpPassManager &manager, const PipelineOptions &options) {
+  addPrimitives(manager, options);
+  addToFunctions(manager, gpu::createNarrowOperandsPass());
+}
+
+void addThreads(OpPassManager &manager, const PipelineOptions &options) {
+  const GpuTarget &target = options.gpu;
+  addToFunctions(manager, gpu::createInvertSpreadsPass(), gpu::createExpandThinProductsPass(),
+                 gpu::createSchedulePass({target.sm, target.multiprocessors, target.tf32}),
+                 gpu::createLowerChecksPass(), gpu::createMergeLaunchesPass(),
+                 gpu::createPlanMemoryPass());
+}
+
+void addOutlined(OpPassManager &manager, const PipelineOptions &) {
+  addToFunctions(manager, createExpandMathPass());
+  manager.addPass(gpu::createOutlinePass());
+}
+
+void addNvvm(OpPassManager &manager, const PipelineOptions &) {
+  manager.addPass(createSCFToControlFlowPass({.allowPatternRollback = false}));
+  manager.addPass(gpu::createConvertToNvvmPass());
+  addHostConversion(manager);
+}
+
+void addPtx(OpPassManager &manager, const PipelineOptions &options) {
+  manager.addPass(gpu::createEmitPtxPass({options.gpu.sm}));
+}
+
+constexpr Stage gradients{"gradients", "Named ops, with the Bp ops that the gradients need",
+                          addGradients};
+constexpr Stage fused{fusedStage, "Primitives grouped into fusions", addFused};
+constexpr Stage linalg{"linalg", "Kernels of linalg ops on tensors", addLinalg};
+constexpr Stage buffers{"buffers", "Kernels of linalg ops on buffers", addBuffers};
+
+constexpr Stage stagesForCpu[] = {
+    gradients,
     {primitivesStage, "Simplified primitives", addPrimitives},
-    {fusedStage, "Primitives grouped into fusions", addFused},
-    {"linalg", "Kernels of linalg ops on tensors", addLinalg},
-    {"buffers", "Kernels of linalg ops on buffers", addBuffers},
+    fused,
+    linalg,
+    buffers,
     {"tiled", "Launches over tiles, in planned memory", addTiled},
     {"vector", "Loops over vectors", addVector},
     {"llvm", "The LLVM dialect", addLlvm},
 };
 
+constexpr Stage stagesForGpu[] = {
+    gradients,
+    {primitivesStage, "Simplified primitives", addGpuPrimitives},
+    fused,
+    linalg,
+    buffers,
+    {"threads", "Launches of the code of one thread, in planned memory", addThreads},
+    {"outlined", "A host function and a module of kernels", addOutlined},
+    {"nvvm", "The LLVM and NVVM dialects", addNvvm},
+    {ptxStage, "The host function, with its kernels' PTX", addPtx},
+};
+
 struct TextualOptions : PassPipelineOptions<TextualOptions> {
   Option<bool> fuse{*this, "fuse", llvm::cl::desc("Fuse primitives"), llvm::cl::init(true)};
   Option<bool> explain{*this, "explain", llvm::cl::desc("Record each refusal to fuse")};
-  Option<int64_t> vectorBits{*this, "vector-bits", llvm::cl::desc("Width of a vector"),
+  Option<int64_t> vectorBits{*this, "vector-bits", llvm::cl::desc("CPU: width of a vector"),
                              llvm::cl::init(CpuTarget().vectorBits)};
   Option<int64_t> vectorRegisters{*this, "vector-registers",
-                                  llvm::cl::desc("Number of vector registers"),
+                                  llvm::cl::desc("CPU: number of vector registers"),
                                   llvm::cl::init(CpuTarget().vectorRegisters)};
+  Option<int64_t> sm{*this, "sm", llvm::cl::desc("GPU: ten times the compute capability"),
+                     llvm::cl::init(GpuTarget().sm)};
+  Option<int64_t> multiprocessors{*this, "multiprocessors",
+                                  llvm::cl::desc("GPU: number of multiprocessors"),
+                                  llvm::cl::init(GpuTarget().multiprocessors)};
+  Option<bool> tf32{*this, "tf32", llvm::cl::desc("GPU: round float32 operands to TF32")};
 };
+
+/// One for each stage, which runs all up to it.
+void registerPipelines(StringRef prefix, ArrayRef<Stage> stages) {
+  for (const Stage &last : stages) {
+    PassPipelineRegistration<TextualOptions>(
+        (prefix + last.name).str(), ("From a graph to: " + last.description).str(),
+        [stages, &last](OpPassManager &manager, const TextualOptions &given) {
+          PipelineOptions options{.fuse = given.fuse,
+                                  .explain = given.explain,
+                                  .cpu = {given.vectorBits, given.vectorRegisters},
+                                  .gpu = {given.sm, given.multiprocessors, given.tf32}};
+          for (const Stage &stage : ArrayRef(stages.begin(), &last + 1))
+            stage.addPasses(manager, options);
+        });
+  }
+}
 
 } // namespace
 
@@ -114,14 +187,22 @@ namespace {
 } // namespace
 } // namespace cpu
 
-ArrayRef<Stage> cpuStages() { return stages; }
+namespace gpu {
+namespace {
+#define GEN_PASS_REGISTRATION
+#include "lowering/gpu/Passes.h.inc"
+} // namespace
+} // namespace gpu
 
-ArrayRef<Stage> gpuStages() { return ArrayRef(stages).take_front(5); }
+ArrayRef<Stage> cpuStages() { return stagesForCpu; }
+
+ArrayRef<Stage> gpuStages() { return stagesForGpu; }
 
 void registerLoweringDialects(DialectRegistry &registry) {
   registerDialect(registry);
   registry.insert<func::FuncDialect, cpu::CpuDialect>();
   registerBufferization(registry);
+  gpu::registerDeviceDialects(registry);
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   registerConvertFuncToLLVMInterface(registry);
@@ -134,16 +215,9 @@ void registerLoweringDialects(DialectRegistry &registry) {
 void registerPassesAndPipelines() {
   registerSdPasses();
   cpu::registerCpuPasses();
-  for (const Stage &last : cpuStages()) {
-    PassPipelineRegistration<TextualOptions>(
-        ("sd-lower-to-" + last.name).str(), ("From a graph to: " + last.description).str(),
-        [&last](OpPassManager &manager, const TextualOptions &given) {
-          PipelineOptions options{
-              given.fuse, given.explain, {given.vectorBits, given.vectorRegisters}};
-          for (const Stage &stage : ArrayRef(cpuStages().begin(), &last + 1))
-            stage.addPasses(manager, options);
-        });
-  }
+  gpu::registerGpuPasses();
+  registerPipelines("sd-lower-to-", cpuStages());
+  registerPipelines("sd-gpu-lower-to-", gpuStages());
 }
 
 } // namespace sdfuse::sd

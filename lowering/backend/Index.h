@@ -17,6 +17,8 @@ public:
   bool isStatic() const { return !dynamic; }
   /// The number, or `guess` if it is not known yet.
   int64_t valueOr(int64_t guess) const { return dynamic ? guess : number; }
+  /// Null if it is a number.
+  mlir::Value dynamicValue() const { return dynamic; }
   /// A number that it cannot exceed, if one is known.
   std::optional<int64_t> upperBound() const;
 

@@ -9,6 +9,7 @@
 #include "lowering/fusion/Prepare.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <map>
 
@@ -45,6 +46,17 @@ SmallVector<Operation *> readersOf(Value value) {
 bool hasContraction(const Group &group) {
   return llvm::any_of(group.ops, llvm::IsaPred<ContractOp>);
 }
+
+/// Such a conversion stays with its product, which then reads half the bytes and, on a GPU, can use
+/// tensor cores.
+bool widensForContraction(Operation *op) {
+  auto map = dyn_cast<MapOp>(op);
+  return map && map.getFn() == Fn::convert &&
+         isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(map.getInputs()[0])) &&
+         llvm::all_of(readersOf(map), llvm::IsaPred<ContractOp>);
+}
+
+bool belongsToContraction(Operation *op) { return isa<ContractOp>(op) || widensForContraction(op); }
 
 class Merger {
 public:
@@ -111,14 +123,14 @@ private:
       SmallVector<Operation *> readers = readersOf(op->getResult(0));
       auto groups = llvm::map_range(readers, [&](Operation *each) { return graph.groupOf(each); });
       if (isa<MapOp, LoadOp>(op) && !readers.empty() && llvm::all_equal(groups) &&
-          llvm::none_of(readers, llvm::IsaPred<ContractOp>))
+          (widensForContraction(op) || llvm::none_of(readers, belongsToContraction)))
         tryMerge(op, readers.front());
     }
   }
 
   void addEdges(Candidates &candidates, bool intoContractions) const {
     for (Operation *op : computations)
-      if (isa<ContractOp>(op) == intoContractions)
+      if (belongsToContraction(op) == intoContractions)
         for (Value tensor : llvm::map_range(op->getOperands(), viewedTensor))
           if (isComputation(tensor.getDefiningOp()))
             candidates.insert(

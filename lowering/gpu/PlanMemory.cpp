@@ -1,0 +1,37 @@
+#include "lowering/gpu/Passes.h"
+
+#include "lowering/backend/Memory.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace sdfuse::sd::gpu {
+
+#define GEN_PASS_DEF_PLANMEMORYPASS
+#include "lowering/gpu/Passes.h.inc"
+
+namespace {
+
+struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    Emitter builder(function.getLoc(), &getContext());
+    if (failed(moveResultsToArguments(function, builder)))
+      return signalPassFailure();
+    builder.setInsertionPoint(hoistExtents(function.front()));
+
+    SmallVector<Slot> slots;
+    for (memref::AllocOp alloc : function.getOps<memref::AllocOp>())
+      if (assignSlot(slots, alloc, lifetimeOf(alloc)))
+        ++numReused;
+    Layout layout(builder, slots);
+    auto arena = mlir::gpu::AllocOp::create(
+        builder, MemRefType::get(ShapedType::kDynamic, builder.getI8Type()), Type(), ValueRange(),
+        layout.bytes().value(builder), ValueRange());
+    layout.placeIn(builder, arena.getMemref());
+  }
+};
+
+} // namespace
+} // namespace sdfuse::sd::gpu
