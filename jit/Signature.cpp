@@ -6,22 +6,35 @@
 
 namespace sdfuse {
 
-std::optional<int64_t> Formula::evaluate(ShapeRef symbols) const {
-  if (operands.empty())
-    return kind == Kind::Symbol ? symbols[value] : value;
-  std::optional<int64_t> lhs = operands[0].evaluate(symbols), rhs = operands[1].evaluate(symbols);
-  if (!lhs || !rhs)
-    return std::nullopt;
-  if (int64_t result = 0; kind == Kind::Add || kind == Kind::Mul) {
-    bool overflows = kind == Kind::Add ? llvm::AddOverflow(*lhs, *rhs, result)
-                                       : llvm::MulOverflow(*lhs, *rhs, result);
-    return overflows ? std::nullopt : std::optional(result);
+static int64_t combine(const Formula &formula, ShapeRef symbols, bool &fails);
+
+/// Every call with a dynamic extent comes here, so a leaf costs no call of its own.
+static int64_t valueOf(const Formula &formula, ShapeRef symbols, bool &fails) {
+  return formula.kind == Formula::Kind::Number   ? formula.value
+         : formula.kind == Formula::Kind::Symbol ? symbols[formula.value]
+                                                 : combine(formula, symbols, fails);
+}
+
+[[gnu::noinline]] static int64_t combine(const Formula &formula, ShapeRef symbols, bool &fails) {
+  using enum Formula::Kind;
+  int64_t lhs = valueOf(formula.operands[0], symbols, fails);
+  int64_t rhs = valueOf(formula.operands[1], symbols, fails);
+  if (int64_t result = 0; formula.kind == Add || formula.kind == Mul) {
+    fails |= formula.kind == Add ? llvm::AddOverflow(lhs, rhs, result)
+                                 : llvm::MulOverflow(lhs, rhs, result);
+    return result;
   }
-  if (*rhs <= 0)
-    return std::nullopt;
-  return kind == Kind::FloorDiv  ? llvm::divideFloorSigned(*lhs, *rhs)
-         : kind == Kind::CeilDiv ? llvm::divideCeilSigned(*lhs, *rhs)
-                                 : llvm::mod(*lhs, *rhs);
+  fails |= rhs <= 0;
+  return fails                      ? 0
+         : formula.kind == FloorDiv ? llvm::divideFloorSigned(lhs, rhs)
+         : formula.kind == CeilDiv  ? llvm::divideCeilSigned(lhs, rhs)
+                                    : llvm::mod(lhs, rhs);
+}
+
+std::optional<int64_t> Formula::evaluate(ShapeRef symbols) const {
+  bool fails = false;
+  int64_t result = valueOf(*this, symbols, fails);
+  return fails ? std::nullopt : std::optional(result);
 }
 
 bool Signature::admits(ShapeRef symbols) const {
