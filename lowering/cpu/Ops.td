@@ -66,6 +66,19 @@ def Cpu_FetchNextOp : Cpu_Op<"fetch_next", [Pure, AllTypesMatch<["source", "resu
   let extraClassDefinition = "mlir::Value $cppClass::getViewSource() { return getSource(); }";
 }
 
+def Cpu_FetchAlongOp : Cpu_Op<"fetch_along", [Pure, AllTypesMatch<["source", "result"]>,
+                                              DeclareOpInterfaceMethods<ViewLikeOpInterface>]> {
+  let summary = "the same matrix, with a hint to prefetch another part of its buffer row by row";
+  let description = [{
+    While row `k` is read, element `start + k * step` of the buffer is fetched. A product thus spreads
+    the wait for its next block of weights over all its work on this one.
+  }];
+  let arguments = (ins AnyMemRef:$source, Index:$start, Index:$step);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = "$source `from` $start `step` $step attr-dict `:` type($result)";
+  let extraClassDefinition = "mlir::Value $cppClass::getViewSource() { return getSource(); }";
+}
+
 def Cpu_Bytes : Type<CPred<"$_self == ::sdfuse::sd::cpu::bytesType($_self.getContext())">,
                      "memref<?xi8>", "::mlir::MemRefType">,
                 BuildableType<"::sdfuse::sd::cpu::bytesType($_builder.getContext())">;

@@ -43,7 +43,7 @@ public:
                   [&](unsigned loop) { return loop < kernel.numShared(); });
     Grid grid(ArrayRef(plan.extents).take_front(kernel.numShared()),
               ArrayRef(plan.tileSizes).take_front(kernel.numShared()), order);
-    Index rowTiles = gridOver(plan.m).count();
+    rowTiles = gridOver(plan.m).count();
     if (plan.prepacksB)
       prepackB();
     kernel.splitReductions(grid);
@@ -56,7 +56,8 @@ public:
       for (Index extent : kernel.ownExtentsOf(product))
         loops.push_back({0, extent});
       kernel.placePartial(*plan.c, grid, tile, loops);
-      emitProduct(number / rowTiles, previous, rowTiles);
+      rowTile = number % rowTiles;
+      emitProduct(number / rowTiles, previous);
       for (LinalgOp stage : kernel.stages())
         if (stage != product)
           kernel.emitOnTile(stage, grid, tile);
@@ -224,7 +225,7 @@ private:
   }
 
   /// Whether the worker's scratch lacks this block of B. Null if it always does.
-  Value isStale(Index columnTile, Index previous, Index rowTiles) {
+  Value isStale(Index columnTile, Index previous) {
     if (sumGrid.count() != 1 || rowTiles == 1 || previous.isStatic())
       return {};
     return emitNot(builder, isEqual(builder, (previous + rowTiles) / rowTiles, columnTile + 1));
@@ -241,6 +242,24 @@ private:
              [&] { body(whole, points); });
   }
 
+  /// Adds to one panel of a prepacked B the hint to fetch a share of the block that follows. All
+  /// the strips that meet this block share that out: those of one tile, or of all that keep the
+  /// block.
+  Value fetchNextBlock(Value rhs, const Matrix &b, Index row, Index panel) {
+    Index strips = ceilDiv(mergedSize(plan.m), plan.rows), strip = row / plan.rows;
+    if (sumGrid.count() == 1) {
+      strip = strip + rowTile * ceilDiv(plan.capacity(plan.m), plan.rows);
+      strips = strips + (rowTiles - 1) * ceilDiv(plan.capacity(plan.m), plan.rows);
+    }
+    if (!plan.prepacksB || !hasPanels() || strips == 1 || columnGrid.count() * sumGrid.count() == 1)
+      return rhs;
+    Index step = (strips + (plan.panel - 1)) / strips;
+    Index share = step * plan.capacity(plan.k);
+    Index done = min((strip * (paddedColumns / plan.panel) + panel) * share, packedSize());
+    Value start = (b.offset + packedSize() + done).value(builder);
+    return FetchAlongOp::create(builder, rhs.getType(), rhs, start, step.value(builder));
+  }
+
   void multiply(const Matrix &a, const Matrix &b, const Matrix &c, bool overwrites) {
     Index rows = mergedSize(plan.m), depth = mergedSize(plan.k), columns = usedColumns();
     auto widths = plan.remainders(plan.n, plan.panel).value_or(SmallVector<int64_t>());
@@ -248,6 +267,7 @@ private:
       forEachBlock(columns, plan.panel, widths, [&](Index panel, int64_t width) {
         Value lhs = a.block(row * a.rowStride, height, depth).asMemRef(builder);
         Value rhs = b.block(panel * b.panelStride, depth, width).asMemRef(builder);
+        rhs = fetchNextBlock(rhs, b, row, panel);
         Value out =
             c.block(row * c.rowStride + panel * plan.panel, height, width).asMemRef(builder);
         if (overwrites)
@@ -279,7 +299,7 @@ private:
   }
 
   /// `columnTile` numbers the tiles that have different blocks of B.
-  void emitProduct(Index columnTile, Index previous, Index rowTiles) {
+  void emitProduct(Index columnTile, Index previous) {
     Matrix a = plan.packsA ? allocateA() : Matrix();
     Matrix b;
     if (plan.packsB && !plan.prepacksB) {
@@ -302,7 +322,7 @@ private:
       if (plan.prepacksB)
         b = packedB(prepacked, columnTile * sumGrid.count() + block);
       else if (plan.packsB)
-        emitIf(builder, isStale(columnTile, previous, rowTiles), [&] { packB(b); });
+        emitIf(builder, isStale(columnTile, previous), [&] { packB(b); });
       else
         b = inPlace(*plan.b, plan.k, plan.n);
       multiply(plan.packsA ? packA(a) : inPlace(*plan.a, plan.m, plan.k), b, c, isOneBlock);
@@ -327,6 +347,7 @@ private:
   Grid columnGrid;
   int64_t paddedColumns;
   Value prepacked;
+  Index rowTiles, rowTile;
   /// The ranges of the product's loops where the builder points.
   SmallVector<Range> loops;
 };

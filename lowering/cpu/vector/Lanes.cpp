@@ -254,6 +254,11 @@ void Lanes::store(const Run &run, Value vector) const {
   }
 }
 
+void Lanes::prefetch(Value flat, Index position) const {
+  memref::PrefetchOp::create(builder, flat, position.value(builder), /*isWrite=*/false,
+                             /*localityHint=*/2, /*isDataCache=*/true);
+}
+
 void Lanes::stream(Value flat, Index start, ArrayRef<Value> vectors, Value wanted) const {
   int64_t elementBytes = bytesOf(getElementTypeOrSelf(flat)), alignment = width * elementBytes;
   Index base(builder, memref::ExtractAlignedPointerAsIndexOp::create(builder, flat).getResult());

@@ -56,6 +56,8 @@ public:
   /// Lanes that the mask leaves out are `outside`, by default zero. Nothing else is read.
   mlir::Value load(const Run &run, mlir::Value outside = {}) const;
   void store(const Run &run, mlir::Value vector) const;
+  /// Into the second cache. The position may be outside the buffer.
+  void prefetch(mlir::Value flat, Index position) const;
   /// Stores whole vectors end to end. They bypass the caches if `wanted`, or null, and if they are
   /// aligned, as that needs.
   void stream(mlir::Value flat, Index start, llvm::ArrayRef<mlir::Value> vectors,

@@ -2,6 +2,7 @@
 
 #include "lowering/Heuristics.h"
 #include "lowering/backend/Strided.h"
+#include "lowering/cpu/Ops.h"
 #include "lowering/cpu/ProductLanes.h"
 #include "lowering/cpu/vector/Emitters.h"
 #include "lowering/cpu/vector/Lanes.h"
@@ -20,8 +21,10 @@ constexpr int64_t shortestSplitSum = 32;
 class RegisterBlock {
 public:
   RegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder, const CpuTarget &target)
-      : builder(builder), a(Strided::of(builder, op.getInputs()[0])),
-        b(Strided::of(builder, op.getInputs()[1])), c(Strided::of(builder, op.getOutputs()[0])),
+      : builder(builder), fetch(op.getInputs()[1].getDefiningOp<FetchAlongOp>()),
+        a(Strided::of(builder, op.getInputs()[0])),
+        b(Strided::of(builder, fetch ? fetch.getSource() : op.getInputs()[1])),
+        c(Strided::of(builder, op.getOutputs()[0])),
         width(productLanes(target, bytesOf(c.elementType()))), lanes(builder, width),
         rows(c.sizes[0].valueOr(0)), columns(c.sizes[1].valueOr(0)), depth(a.sizes[1]),
         overwrites(overwrites) {}
@@ -94,7 +97,12 @@ private:
       Index position = a.offset + k * a.strides[1] + a.strides[0] * row;
       return lanes.splat(memref::LoadOp::create(builder, a.flat, position.value(builder)));
     };
-    auto ofB = [&](Index k, int64_t vector) { return lanes.load(across(b, k, vector)); };
+    auto ofB = [&](Index k, int64_t vector) {
+      if (fetch && vector == 0)
+        lanes.prefetch(b.flat,
+                       Index(builder, fetch.getStart()) + k * Index(builder, fetch.getStep()));
+      return lanes.load(across(b, k, vector));
+    };
     Carried sums = sumSteps(vectors, depth, 1, ofA, ofB);
     for (int64_t index : llvm::seq(rows * vectors))
       finish(across(c, index / vectors, index % vectors), sums[index]);
@@ -126,6 +134,7 @@ private:
   }
 
   Emitter &builder;
+  FetchAlongOp fetch;
   Strided a, b, c;
   int64_t width;
   Lanes lanes;

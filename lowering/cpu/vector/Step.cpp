@@ -214,8 +214,7 @@ Value Step::load(const Stream &stream, int64_t piece) const {
     return memref::LoadOp::create(*builder, run.flat, run.start.value(*builder));
   int64_t pieceBytes = schedule->lanes * bytesOf(getElementTypeOrSelf(run.flat));
   if (stream.ahead != 0 && run.stride == 1 && piece * pieceBytes % lineBytes == 0)
-    memref::PrefetchOp::create(*builder, run.flat, (run.start + stream.ahead).value(*builder),
-                               /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+    lanes.prefetch(run.flat, run.start + stream.ahead);
   return lanes.load(run);
 }
 
