@@ -25,6 +25,7 @@ add_library(sdfuse_lowering STATIC
   backend/Index.cpp
   backend/Llvm.cpp
   backend/Memory.cpp
+  backend/Positions.cpp
   backend/Strided.cpp
   cpu/Ops.cpp
   cpu/Outline.cpp
@@ -59,7 +60,6 @@ add_library(sdfuse_lowering STATIC
   gpu/NarrowOperands.cpp
   gpu/Outline.cpp
   gpu/PlanMemory.cpp
-  gpu/Positions.cpp
   gpu/schedule/Batch.cpp
   gpu/schedule/Dimension.cpp
   gpu/schedule/Feeder.cpp

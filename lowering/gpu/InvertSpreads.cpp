@@ -4,7 +4,7 @@
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/backend/BufferKernel.h"
-#include "lowering/gpu/Positions.h"
+#include "lowering/backend/Positions.h"
 #include "lowering/gpu/Scalars.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

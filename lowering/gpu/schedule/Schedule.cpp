@@ -1,6 +1,6 @@
 #include "lowering/gpu/Passes.h"
 
-#include "lowering/gpu/Positions.h"
+#include "lowering/backend/Positions.h"
 #include "lowering/gpu/schedule/Kernel.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

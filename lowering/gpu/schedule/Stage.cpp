@@ -1,7 +1,7 @@
 #include "lowering/gpu/schedule/Stage.h"
 
 #include "lowering/Heuristics.h"
-#include "lowering/gpu/Positions.h"
+#include "lowering/backend/Positions.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -7,7 +7,7 @@
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
-namespace sdfuse::sd::gpu {
+namespace sdfuse::sd {
 
 /// An index that is linear in the loops of a stage.
 struct LinearIndex {
@@ -29,4 +29,4 @@ mlir::Operation *runningSumOf(AddToOp addition);
 /// Erases the kernel that clears the buffer of `addition`, for a schedule that writes all of it.
 void eraseClearing(AddToOp addition);
 
-} // namespace sdfuse::sd::gpu
+} // namespace sdfuse::sd

@@ -1,4 +1,4 @@
-#include "lowering/gpu/Positions.h"
+#include "lowering/backend/Positions.h"
 
 #include "lowering/linalg/Buffers.h"
 
@@ -6,7 +6,7 @@
 
 using namespace mlir;
 
-namespace sdfuse::sd::gpu {
+namespace sdfuse::sd {
 
 std::optional<LinearIndex> asLinearIndex(Emitter &builder, linalg::LinalgOp stage, Value index) {
   LinearIndex result{0, SmallVector<int64_t>(stage.getNumLoops())};
@@ -60,4 +60,4 @@ void eraseClearing(AddToOp addition) {
     clearing->erase();
 }
 
-} // namespace sdfuse::sd::gpu
+} // namespace sdfuse::sd
