@@ -15,17 +15,6 @@
 namespace sdfuse {
 namespace {
 
-/// A surplus input counts as data until the generic form refuses it.
-sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
-  if (index + 1 == count && !arguments.bargs.empty() && arguments.bargs[0] &&
-      !op.arguments.empty() && op.arguments.back().name == "axis_is_input")
-    return sd::Role::Static;
-  bool isVariadic = llvm::any_of(
-      op.operands, [](const sd::OperandInfo &each) { return each.arity == sd::Arity::Variadic; });
-  return isVariadic || count <= op.operands.size() ? op.operandAt(index, count).role
-                                                   : sd::Role::Data;
-}
-
 bool isNumber(const Operand &input) {
   return std::holds_alternative<double>(input.content) ||
          std::holds_alternative<int64_t>(input.content);
@@ -243,8 +232,14 @@ const sd::OpInfo &opNamed(std::string_view name) {
 
 bool isUpdater(const sd::OpInfo &op) { return op.name.ends_with("_updater"); }
 
-bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
-  return roleAt(op, arguments, index, count) == sd::Role::Static;
+sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
+  if (index + 1 == count && !arguments.bargs.empty() && arguments.bargs[0] &&
+      !op.arguments.empty() && op.arguments.back().name == "axis_is_input")
+    return sd::Role::Static;
+  bool isVariadic = llvm::any_of(
+      op.operands, [](const sd::OperandInfo &each) { return each.arity == sd::Arity::Variadic; });
+  return isVariadic || count <= op.operands.size() ? op.operandAt(index, count).role
+                                                   : sd::Role::Data;
 }
 
 std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,

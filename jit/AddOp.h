@@ -10,6 +10,7 @@ struct Step;
 
 namespace sd {
 struct OpInfo;
+enum class Role : uint8_t;
 } // namespace sd
 
 /// By name or alias. Refuses an unknown one.
@@ -17,8 +18,8 @@ const sd::OpInfo &opNamed(std::string_view name);
 
 bool isUpdater(const sd::OpInfo &op);
 
-/// Whether the compiler needs the elements of input `index` of `count`.
-bool isStaticInput(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count);
+/// Of input `index` of `count`. A surplus one counts as data until the generic form refuses it.
+sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count);
 
 /// Defers the op if it must wait, unless the graph `isResolving`.
 std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,

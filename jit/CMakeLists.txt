@@ -72,3 +72,4 @@ target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-f
 target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)
 
 add_subdirectory(formats/onnx)
+add_subdirectory(formats/samediff)

@@ -90,7 +90,9 @@ public:
   Extents extents;
 
 private:
-  bool isStatic(size_t index) const { return isStaticInput(op, arguments, index, inputs.size()); }
+  bool isStatic(size_t index) const {
+    return roleAt(op, arguments, index, inputs.size()) == sd::Role::Static;
+  }
 
   const sd::OpInfo &op;
   std::span<const ArrayView> inputs;

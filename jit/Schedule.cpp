@@ -2,6 +2,9 @@
 
 #include "jit/Fail.h"
 
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -26,11 +29,28 @@ namespace {
 /// A rate for each position, from a form's numbers.
 struct Kind {
   std::string_view name;
-  size_t numNumbers;
+  /// Absent for one or more pairs.
+  std::optional<size_t> numNumbers;
   double (*rate)(std::span<const double> numbers, double position);
   /// The number that is a length in iterations.
   std::optional<size_t> length;
 };
+
+/// Rises from `n[0]` to `n[1]` and falls back within `n[2]` positions. In the last `n[3]` of them
+/// it goes on down, by the factor `n[4]` at each.
+double cycle(std::span<const double> n, double i) {
+  double at = std::fmod(i, n[2]), half = std::trunc((n[2] - n[3]) / 2);
+  if (at >= 2 * half)
+    return n[0] * std::pow(n[4], n[3] - (n[2] - at));
+  return std::lerp(n[1], n[0], std::abs(at - half) / half);
+}
+
+/// Each pair is a position and the rate from there on. The positions ascend.
+double lookUp(std::span<const double> pairs, double i) {
+  size_t after = *llvm::partition_point(llvm::seq<size_t>(1, pairs.size() / 2),
+                                        [&](size_t pair) { return pairs[2 * pair] <= i; });
+  return pairs[2 * after - 1];
+}
 
 constexpr Kind kinds[] = {
     {"constant", 1, [](auto n, double) { return n[0]; }},
@@ -44,6 +64,12 @@ constexpr Kind kinds[] = {
        return std::lerp(n[2], n[0], (1 + std::cos(std::numbers::pi * fractionDone(i, n[1]))) / 2);
      },
      1},
+    // These come from SameDiff files.
+    {"nd4j_polynomial", 3,
+     [](auto n, double i) { return i < n[2] ? n[0] * std::pow(1 + i / n[2], n[1]) : 0; }},
+    {"sigmoid", 3, [](auto n, double i) { return n[0] / (1 + std::exp(n[1] * (n[2] - i))); }},
+    {"cycle", 5, cycle, 2},
+    {"map", std::nullopt, lookUp},
 };
 
 std::function<double(int64_t)> rateOf(const Schedule::Form &form) {
@@ -54,9 +80,10 @@ std::function<double(int64_t)> rateOf(const Schedule::Form &form) {
   const Kind *kind = std::ranges::find(kinds, form.kind, &Kind::name);
   if (kind == std::end(kinds))
     fail("there is no schedule '{0}'", form.kind);
-  if (form.numbers.size() != kind->numNumbers)
-    fail("the schedule '{0}' takes {1} numbers but got {2}", form.kind, kind->numNumbers,
-         form.numbers.size());
+  size_t count = form.numbers.size();
+  if (kind->numNumbers ? count != kind->numNumbers : count == 0 || count % 2 != 0)
+    fail("the schedule '{0}' takes {1} numbers but got {2}", form.kind,
+         kind->numNumbers ? std::to_string(*kind->numNumbers) : "pairs of", count);
   if (kind->length)
     checkLength(form.numbers[*kind->length]);
   return [kind, numbers = form.numbers](int64_t position) {

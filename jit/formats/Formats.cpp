@@ -7,6 +7,7 @@
 #include "jit/formats/ReplaceFile.h"
 #include "jit/formats/mlir/Mlir.h"
 #include "jit/formats/onnx/Onnx.h"
+#include "jit/formats/samediff/SameDiff.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -16,6 +17,7 @@ namespace {
 
 /// `load` takes the first that recognizes a file.
 constexpr Format formats[] = {
+    {".fb", samediff::recognizes, samediff::read, samediff::write},
     {".mlir", isMlir, readMlir, writeMlir},
     {".onnx", isOnnx, readOnnx, nullptr},
 };
@@ -23,6 +25,7 @@ constexpr Format formats[] = {
 constexpr std::pair<std::string_view, Resolver *> resolvers[] = {
     {genericKind, resolveGeneric},
     {onnxKind, resolveOnnx},
+    {samediff::stepKind, samediff::resolve},
 };
 
 std::string extensions(bool onlyWritable) {

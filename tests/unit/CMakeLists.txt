@@ -15,6 +15,13 @@ sdfuse_unit_test(api-tests
   api/GraphTest.cpp
   api/TrainerTest.cpp)
 
+sdfuse_unit_test(samediff-tests
+  samediff/ReadTest.cpp
+  samediff/TrainingTest.cpp
+  samediff/WriteTest.cpp)
+target_include_directories(samediff-tests SYSTEM PRIVATE ${SDFUSE_GENERATED})
+target_compile_options(samediff-tests PRIVATE -O0)
+
 sdfuse_unit_test(math-tests MathTest.cpp)
 
 sdfuse_unit_test(runtime-tests runtime/DiskCacheTest.cpp runtime/RuntimeTest.cpp)

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include <unistd.h>
+
 namespace sdfuse::test {
 namespace {
 
@@ -91,6 +93,21 @@ TEST_P(Op, SecondDerivativesAndBpOp) {
   trials.add(firstCase(), {DType::Float64, Derivative::Second});
   if (!row().backwardOp.empty())
     trials.add(firstCase(), {DType::Float64, Derivative::BackwardOp});
+  trials.compile();
+  trials.check();
+}
+
+TEST_P(Op, SurvivesASameDiffFile) {
+  Trials trials(row());
+  for (Case call : row().cases) {
+    // ND4J's dropout has no input for the step.
+    if (row().op.starts_with("dropout"))
+      call.inputs.resize(1);
+    trials.add(call, {.dtype = DType::Float64, .derivative = Derivative::None, .sizes = {}});
+  }
+  std::filesystem::path path = testing::TempDir() + row().op + std::to_string(getpid()) + ".fb";
+  trials.saveAndLoad(path);
+  remove(path);
   trials.compile();
   trials.check();
 }

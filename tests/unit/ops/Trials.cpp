@@ -145,6 +145,13 @@ void Trials::compile(CompileOptions options) {
   function = graph.compile(results, {}, options);
 }
 
+void Trials::saveAndLoad(const std::filesystem::path &path) {
+  graph.setOutputs(results);
+  graph.save(path);
+  graph = load(path);
+  results = graph.outputs();
+}
+
 struct Trials::Sample {
   Call call;
   Nds outputs;

@@ -38,6 +38,8 @@ public:
 
   void add(const Case &call, const Setup &setup);
   void compile(CompileOptions options = {});
+  /// Goes on with the graph that comes back from a file.
+  void saveAndLoad(const std::filesystem::path &path);
 
   /// Runs on seeded inputs and expects the reference's results. `planted` replaces one element of
   /// each case's first float input; derivatives are then not judged.

@@ -1,0 +1,33 @@
+find_package(FlatBuffers REQUIRED CONFIG)
+
+set(folder ${SDFUSE_GENERATED}/jit/formats/samediff)
+add_custom_command(
+  OUTPUT ${folder}/Schema_generated.h
+  COMMAND flatbuffers::flatc --cpp --scoped-enums --gen-object-api -o ${folder}
+          ${CMAKE_CURRENT_SOURCE_DIR}/Schema.fbs
+  DEPENDS Schema.fbs)
+set(GENERATED ${folder}/Schema_generated.h)
+sdfuse_tablegen(sdfuse-tblgen ../../../ops/Catalogue.td jit/formats/samediff/Forms.inc
+  -gen-samediff-forms)
+add_custom_target(samediff-generated DEPENDS ${GENERATED})
+
+set(sources
+  Call.cpp
+  Contents.cpp
+  Decode.cpp
+  Emitter.cpp
+  Encode.cpp
+  FileBuilder.cpp
+  Forms.cpp
+  Read.cpp
+  ReadTraining.cpp
+  Spell.cpp
+  Tensors.cpp
+  Training.cpp
+  Write.cpp
+  WriteTraining.cpp)
+target_sources(sdfuse PRIVATE ${sources})
+add_dependencies(sdfuse samediff-generated)
+# Only the arrays are hot, and optimizing the rest takes long.
+list(REMOVE_ITEM sources Tensors.cpp)
+set_source_files_properties(${sources} TARGET_DIRECTORY sdfuse PROPERTIES COMPILE_OPTIONS -O1)

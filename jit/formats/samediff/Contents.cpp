@@ -1,0 +1,117 @@
+#include "jit/formats/samediff/Contents.h"
+
+#include "jit/Fail.h"
+#include "jit/formats/samediff/Tensors.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace sdfuse::samediff {
+
+using flatbuffers::VectorLength;
+
+static size_t bytesOf(const flat::Tensor *tensor) {
+  return tensor ? VectorLength(tensor->elements()) : 0;
+}
+
+/// Tables may refer to one array many times over, and loading would copy it for each.
+static void checkArraysAreDistinct(const flat::Graph &graph, size_t fileSize) {
+  size_t total = 0;
+  for (const flat::Variable *variable : toVector(graph.variables()))
+    total += bytesOf(variable->contents());
+  for (const flat::UpdaterState *state : toVector(graph.updater_states()))
+    for (const flat::Tensor *values : toVector(state->values()))
+      total += bytesOf(values);
+  if (total > fileSize)
+    fail("its arrays have {0} bytes, which is more than the file", total);
+}
+
+static const flat::Graph &verified(llvm::StringRef bytes) {
+  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE)
+    fail("it has {0} bytes, but a SameDiff file is smaller than 2 GiB", bytes.size());
+  constexpr flatbuffers::uoffset_t maxDepth = 8;
+  flatbuffers::Verifier verifier(bytes.bytes_begin(), bytes.size(), maxDepth,
+                                 /*_max_tables=*/bytes.size() / sizeof(flatbuffers::uoffset_t));
+  if (!flat::VerifyGraphBuffer(verifier))
+    fail("the SameDiff file is truncated or damaged");
+  const flat::Graph &graph = *flat::GetGraph(bytes.data());
+  if (size_t count = std::max(VectorLength(graph.variables()), VectorLength(graph.nodes()));
+      count > maxNodes)
+    fail("it has {0} variables or ops, which is beyond the limit of {1}", count, maxNodes);
+  checkArraysAreDistinct(graph, bytes.size());
+  return graph;
+}
+
+bool Contents::Node::mayCloseLoop() const {
+  return record->type() == flat::OpType::Logic && textOf(record->op()) == "merge";
+}
+
+Contents::Contents(llvm::StringRef bytes)
+    : graph(verified(bytes)), variables(toVector(graph.variables())), isComputed(variables.size()) {
+  for (auto [position, variable] : llvm::enumerate(variables)) {
+    std::string_view name = textOf(variable->name());
+    if (name.empty() || !variable->id())
+      fail("variable {0} has no name or no id", position);
+    auto [entry, isNew] =
+        byId.try_emplace({variable->id()->node(), variable->id()->result()}, position);
+    if (!isNew)
+      fail("'{0}' and '{1}' have the same id", textOf(variables[entry->second]->name()), name);
+  }
+  for (const flat::Node *record : toVector(graph.nodes()))
+    nodes.push_back(link(*record));
+  sortNodes();
+}
+
+size_t Contents::variableWith(const flat::ValueId *id, std::string_view user) const {
+  auto found = byId.find({id->node(), id->result()});
+  if (found == byId.end())
+    fail("{0} refers to the value {1}:{2}, which the file lacks", user, id->node(), id->result());
+  return found->second;
+}
+
+Contents::Node Contents::link(const flat::Node &record) {
+  std::string subject = "the op '" + std::string(textOf(record.name())) + "'";
+  Node node{&record};
+  for (const flat::ValueId *input : toVector(record.inputs()))
+    node.inputs.push_back(variableWith(input, subject));
+  for (auto [index, name] : llvm::enumerate(toVector(record.output_names()))) {
+    auto found = byId.find({record.id(), index});
+    if (found == byId.end() || textOf(variables[found->second]->name()) != textOf(name))
+      fail("{0} has the result '{1}', which the file lacks", subject, textOf(name));
+    if (isComputed[found->second] || variables[found->second]->kind() != flat::VariableKind::Result)
+      fail("{0} has the result '{1}', which has another source too", subject, textOf(name));
+    isComputed[found->second] = true;
+    node.results.push_back(found->second);
+  }
+  return node;
+}
+
+void Contents::sortNodes() {
+  std::vector<std::vector<size_t>> readers(variables.size());
+  std::vector<size_t> awaited(nodes.size()), order;
+  for (auto [index, node] : llvm::enumerate(nodes)) {
+    for (size_t input : node.inputs) {
+      if (isComputed[input] && !node.mayCloseLoop()) {
+        readers[input].push_back(index);
+        ++awaited[index];
+      }
+    }
+    if (awaited[index] == 0)
+      order.push_back(index);
+  }
+  for (size_t done = 0; done < order.size(); ++done)
+    for (size_t result : nodes[order[done]].results)
+      for (size_t reader : readers[result])
+        if (--awaited[reader] == 0)
+          order.push_back(reader);
+  for (auto [node, count] : llvm::zip(nodes, awaited))
+    if (count > 0)
+      fail("the op '{0}' depends on a cycle that is no loop", textOf(node.record->name()));
+
+  std::vector<Node> sorted;
+  sorted.reserve(nodes.size());
+  for (size_t index : order)
+    sorted.push_back(std::move(nodes[index]));
+  nodes = std::move(sorted);
+}
+
+} // namespace sdfuse::samediff
