@@ -1,6 +1,7 @@
 #include "lowering/gpu/Passes.h"
 
 #include "dialect/Primitives.h"
+#include "lowering/DeadOps.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -101,9 +102,7 @@ struct NarrowOperands : impl::NarrowOperandsPassBase<NarrowOperands> {
             operand.set(narrower.widenAfresh(operand.get()));
       }
     }
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(getOperation().front())))
-      if (isOpTriviallyDead(&op))
-        op.erase();
+    eraseDeadOps(getOperation());
   }
 };
 

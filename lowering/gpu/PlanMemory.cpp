@@ -1,5 +1,6 @@
 #include "lowering/gpu/Passes.h"
 
+#include "lowering/DeadOps.h"
 #include "lowering/backend/Memory.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -19,6 +20,8 @@ struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {
     Emitter builder(function.getLoc(), &getContext());
     if (failed(moveResultsToArguments(function, builder)))
       return signalPassFailure();
+    // The views that were returned.
+    eraseDeadOps(function);
     builder.setInsertionPoint(hoistExtents(function.front()));
 
     SmallVector<Slot> slots;

@@ -1,11 +1,11 @@
 #include "lowering/cpu/Passes.h"
 
+#include "lowering/DeadOps.h"
 #include "lowering/cpu/Ops.h"
 #include "lowering/cpu/vector/Emitters.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
@@ -46,10 +46,7 @@ struct Vectorize : impl::VectorizePassBase<Vectorize> {
       op.erase();
     }
     // The views that only linalg ops read are of no more use.
-    getOperation().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-      if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
-        op->erase();
-    });
+    eraseDeadOps(getOperation());
   }
 };
 

@@ -1,5 +1,6 @@
 #include "lowering/gpu/Passes.h"
 
+#include "lowering/DeadOps.h"
 #include "lowering/backend/Positions.h"
 #include "lowering/gpu/schedule/Kernel.h"
 
@@ -9,7 +10,6 @@
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -63,10 +63,7 @@ struct Schedule : impl::SchedulePassBase<Schedule> {
     for (KernelOp kernel : llvm::to_vector(function.getOps<KernelOp>()))
       schedule(kernel, {sm, multiprocessors, tf32});
     // Ops on indices are made before it is known whether a kernel needs them.
-    function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-      if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
-        op->erase();
-    });
+    eraseDeadOps(function);
   }
 };
 
