@@ -79,7 +79,8 @@ public:
       Extent rest(difference.expr(context).replace(symbol, getAffineConstantExpr(0, context)));
       Extent unit(difference.expr(context).replace(symbol, getAffineConstantExpr(1, context)));
       Extent factor = unit - rest;
-      if (!factor.isStatic() || factor == 0)
+      // Where the symbol is in a product or a quotient, one solution need not be the only one.
+      if (!factor.isStatic() || factor == 0 || difference != rest + factor * Extent(symbol))
         continue;
       Extent value = (factor.size() > 0 ? rest * -1 : rest).floorDiv(std::abs(factor.size()));
       if (Extent(difference.expr(context).replace(symbol, value.expr(context))) != 0)

@@ -67,3 +67,10 @@ def test_a_long_chain_overflows_no_stack():
     for _ in range(20_000):
         shape = op(g, "identity", shape)
     assert list(op(g, "reshape", x, shape).shape) == [-1, 4]
+
+
+def test_an_extent_that_must_be_even_need_not_be_zero():
+    g = sdfuse.Graph()
+    x = g.placeholder("x", "float32", [-1])
+    f = g.compile([op(g, "reshape", x, [2, -1]) + 1])
+    np.testing.assert_array_equal(f(np.float32([0, 1, 2, 3]))[0], [[1, 2], [3, 4]])
