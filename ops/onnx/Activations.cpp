@@ -57,18 +57,29 @@ Definition gated(Tensor (*activation)(Node &, Tensor)) {
 }
 
 /// Before opset 13 the axes from `axis` on count as one.
-Definition overAxis(Tensor (*formula)(Tensor, int64_t)) {
+Definition overAxis(Tensor (*formula)(Tensor, int64_t, Type stored)) {
   return [formula](Node &n) -> Results {
     auto [x] = n.inputs<1>();
     n.need(n.expect().isFloat(x));
     int64_t axis = n.axisOf(x, n.integer("axis", n.opset < 13 ? 1 : -1));
     if (n.opset >= 13)
-      return {formula(x, axis)};
-    return {reshape(formula(mergeAxes(x, axis, x.rank() - axis), axis), x.shape())};
+      return {formula(x, axis, x.storedType)};
+    return {reshape(formula(mergeAxes(x, axis, x.rank() - axis), axis, x.storedType), x.shape())};
   };
 }
 
-Tensor hardmax(Tensor x, int64_t axis) {
+/// ONNX defines it as a function of other ops, each of which rounds to a 16-bit float.
+Tensor roundingSoftmax(Tensor x, int64_t axis, Type stored) {
+  if (stored == x.dtype())
+    return softmax(x, axis);
+  auto rounded = [&](Tensor exact) { return widened(convert(exact, stored)); };
+  Tensor weights = rounded(exp(rounded(belowMaximum(x, axis))));
+  Tensor total = sum(weights, axis, KeepDims::Yes);
+  // A long row's total may be beyond float16.
+  return weights / select(rounded(total) < HUGE_VAL, rounded(total), total);
+}
+
+Tensor hardmax(Tensor x, int64_t axis, Type) {
   Tensor largest = reduce(Combiner::max, x, axis, KeepDims::Yes);
   Tensor first = firstPositionOf(largest, x, axis, KeepDims::Yes);
   return convert(equal(positionsWithin(x, axis), first), x.dtype());
@@ -96,8 +107,9 @@ Mappings activationMappings() {
       {"Gelu", 20, "X", "approximate=none|tanh", ofFloat(gelu)},
       {"GeGLU", 29, "A B", "approximate=none|tanh", gated(gelu)},
       {"SwiGLU", 28, "A B", "alpha", gated(swish)},
-      {"Softmax", 1, "input", "axis", overAxis(softmax)},
-      {"LogSoftmax", 1, "input", "axis", overAxis(logSoftmax)},
+      {"Softmax", 1, "input", "axis", overAxis(roundingSoftmax)},
+      {"LogSoftmax", 1, "input", "axis",
+       overAxis([](Tensor x, int64_t axis, Type) { return preciseLogSoftmax(x, axis); })},
       {"Hardmax", 1, "input", "axis", overAxis(hardmax)},
   };
 }

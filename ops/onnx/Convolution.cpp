@@ -225,12 +225,14 @@ Results averagePool(Node &n) {
   bool countsPadding = n.flag("count_include_pad"), isAlwaysFull = !n.flag("ceil_mode");
   for (auto [slide, after] : llvm::zip_equal(geometry.slides, geometry.after)) {
     plane[slide.axis] = x.extent(slide.axis);
-    if (countsPadding)
-      plane[slide.axis] = plane[slide.axis] + std::exchange(slide.before, 0) + after;
-    else
-      isAlwaysFull &= slide.before == 0 && after == 0;
+    isAlwaysFull &= slide.before == 0 && after == 0;
+    // ONNX's reference counts what overhangs the padding; ONNX Runtime and PyTorch do not.
+    if (countsPadding && n.flag("ceil_mode"))
+      n.needNonNegative(slide.before + plane[slide.axis] + after -
+                            (slide.count - 1) * slide.stride - slide.span(),
+                        "sdfuse lacks count_include_pad for windows that overhang the padding");
   }
-  if (isAlwaysFull)
+  if (countsPadding || isAlwaysFull)
     return {mean(windows.elements, windows.within)};
   Windows ones(broadcastTo(x.scalar(1), plane), geometry.slides, 0);
   return {sum(windows.elements, windows.within) / sum(ones.elements, ones.within)};

@@ -204,6 +204,13 @@ Tensor widened(Tensor x) {
   return isNarrow ? convert(x, x.builder().getF32Type()) : x;
 }
 
+Tensor preciseLogSoftmax(Tensor x, int64_t axis) {
+  Tensor shifted = belowMaximum(x, axis), weights = exp(shifted), isLargest = equal(shifted, 0);
+  Tensor others = sum(select(isLargest, 0, weights), axis, KeepDims::Yes);
+  Tensor ties = sum(select(isLargest, weights, 0), axis, KeepDims::Yes) - 1;
+  return shifted - map(Fn::log1p, {others + ties});
+}
+
 Tensor broadcastInput(Node &n, const Input &x, ArrayRef<Extent> shape) {
   std::optional<Shape> both = broadcastShapes(shape, x.shape());
   n.need(both && mayBeEqual(*both, shape), x.name + " has shape " + toString(x.shape()) +

@@ -175,6 +175,8 @@ Tensor splitAxis(Tensor x, int64_t axis, ArrayRef<Extent> parts);
 Tensor mergeAxes(Tensor x, int64_t first, int64_t count);
 /// `x`, which may be absent, as float32 if it is a 16-bit float.
 Tensor widened(Tensor x);
+/// Keeps the digits of a logarithm near 0, which `logSoftmax` loses beside the maximum's 1.
+Tensor preciseLogSoftmax(Tensor x, int64_t axis);
 /// `x` repeated to `shape`, which it must broadcast to.
 Tensor broadcastInput(Node &n, const Input &x, ArrayRef<Extent> shape);
 
