@@ -7,10 +7,10 @@ namespace sdfuse {
 
 Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Stored>> stored,
                        runtime::RunOptions options)
-    : about(code.signature), location(code.device),
+    : location(code.device),
       kernels(code.device == onHost ? nullptr : std::make_unique<cuda::Kernels>(code)),
-      object(code.files), entry(object.entry(entryName)), options(options),
-      persistent(runtime::allocateBuffer(about.persistentBytes)) {
+      about(std::move(code.signature)), object(code.files), entry(object.entry(entryName)),
+      options(options), persistent(runtime::allocateBuffer(about.persistentBytes)) {
   if (!persistent)
     fail("out of memory for {0} bytes of packed constants", about.persistentBytes);
   if (!about.hasPrepare)

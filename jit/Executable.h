@@ -33,10 +33,10 @@ private:
   void invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const;
   void checkStatus(int64_t status) const;
 
-  Signature about;
   int location;
   /// Null for the CPU.
   std::unique_ptr<cuda::Kernels> kernels;
+  Signature about;
   LoadedObject object;
   abi::Entry entry;
   runtime::RunOptions options;

@@ -27,7 +27,7 @@ struct EntryPoint<Result(Parameters...)> {
 
 struct Driver {
 #define SDFUSE_DECLARE(name, ...) EntryPoint<Result(__VA_ARGS__)> name{#name};
-  SDFUSE_CUDA_FUNCTIONS(SDFUSE_DECLARE)
+  SDFUSE_CUDA_FUNCTIONS(SDFUSE_DECLARE) // NOLINT(readability-identifier-naming)
 #undef SDFUSE_DECLARE
 };
 

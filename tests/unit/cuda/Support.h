@@ -23,7 +23,7 @@ public:
 
 #define SDFUSE_DECLARE(name, ...)                                                                  \
   Result (*const name)(__VA_ARGS__) = reinterpret_cast<decltype(name)>(symbol(#name));
-  SDFUSE_CUDA_FUNCTIONS(SDFUSE_DECLARE)
+  SDFUSE_CUDA_FUNCTIONS(SDFUSE_DECLARE) // NOLINT(readability-identifier-naming)
   SDFUSE_DECLARE(cuStreamCreate, Stream *, unsigned)
 #undef SDFUSE_DECLARE
 
