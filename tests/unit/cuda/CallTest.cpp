@@ -73,7 +73,8 @@ TEST_F(GpuCall, WritesInPlaceOrThroughATemporary) {
   DeviceArray array = DeviceArray::copyOf(counting({4}));
   Function doubled = g.compile({x * 2}, {}, onGpu);
   expectCalls({"cuMemcpyDtoDAsync_v2"}, 0, [&] { doubled.call({array}, {array.mutableView()}); });
-  g.compile({g.op("reverse", {x}, {{0}})[0]}, {}, onGpu).call({array}, {array.mutableView()});
+  g.compile({g.gather(x, g.constant("back", Array::from<int32_t>({4}, {3, 2, 1, 0})))}, {}, onGpu)
+      .call({array}, {array.mutableView()});
   EXPECT_THAT(Array(array), holds({6, 4, 2, 0}));
 }
 

@@ -119,7 +119,7 @@ TEST(GpuErrors, EachOfTwoDevicesKeepsToItself) {
                       "3, 2, 1 . the input 'x' is on cuda:1, but the function runs on cuda:0");
 }
 
-/// Runs a softmax, whose rows take a block each, with one change to its PTX.
+/// Runs a softmax, whose rows take a block each, with each match in its PTX changed.
 class PlantedFault : public testing::Test {
 protected:
   void expectCaught(const char *original, const char *changed, const std::string &report) {
@@ -130,8 +130,7 @@ protected:
     ASSERT_THAT(ptx, testing::ContainsRegex(original));
     Scratch folder;
     std::ofstream(folder.path / "planted.ptx")
-        << std::regex_replace(ptx, std::regex(original, std::regex::extended), changed,
-                              std::regex_constants::format_first_only);
+        << std::regex_replace(ptx, std::regex(original, std::regex::extended), changed);
     auto compare = [&] {
       Array x = random(shape, 0);
       if (!testing::Value(g.compile({y}, {}, onGpu)(x)[0],
@@ -149,6 +148,9 @@ TEST_F(PlantedFault, None) { expectCaught("ret;", "ret;", "no error"); }
 
 TEST_F(PlantedFault, MissingBarrier) {
   expectCaught("bar.sync[^;]*;", "", "(race|uninitialized): .* shared memory");
+  // Without the barrier between a read and the next write, the results here would still be right.
+  expectCaught("bar.sync[^;]*;(([^;]*;){0,2}[^;]*st.shared)", "$1",
+               "race: .* read .* shared memory");
 }
 
 TEST_F(PlantedFault, WrongIndex) {
