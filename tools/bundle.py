@@ -76,7 +76,7 @@ def assemble(build: Path, bundle: Path) -> None:
     extensions = *modules.glob("sdfuse/*.so"), *modules.glob("lib-dynload/*.so")
     for binary in *(bundle / name for name in built), bundle / "bin/python", *extensions:
         add_libraries(binary, bundle / "lib")
-    for name in "tests/bench/race", "tests/unit/cuda/test_arrays.py":
+    for name in "docs/gpu.md", "tests/bench/race", "tests/unit/cuda/test_arrays.py":
         copy(ROOT / name, bundle / name)
     copy(ROOT / "tools/gpu-run.sh", bundle / "gpu-run.sh")
     (bundle / "run").write_text(RUN)

@@ -161,7 +161,7 @@ TEST_F(PlantedFault, WrongIndex) {
 
 TEST_F(PlantedFault, OutOfBounds) {
   expectCaught("(st.global[^;]*\\[%rd[0-9]+)[^]]*", "$1+-16", "out of bounds");
-  expectCaught("(st.shared[^;]*\\[[^]+]*)[^]]*", "$1+4096", "out of bounds: .* shared memory");
+  expectCaught("(st.shared[^;]*\\[[^]+]*)[^]]*", "$1+262144", "out of bounds: .* shared memory");
 }
 
 TEST_F(PlantedFault, Misaligned) {

@@ -3,7 +3,9 @@
 import ctypes
 import gc
 import importlib
+import re
 import weakref
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -13,6 +15,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 import sdfuse
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for name in "SDFUSE_VERIFY", "SDFUSE_NO_CACHE":
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "sdfuse"
 
 
 @pytest.fixture
@@ -128,6 +138,23 @@ def test_trains_on_device_batches_and_saves_the_current_values(tmp_path):
 
     for got, wanted in zip(train("cuda", Foreign(-X)), train("cpu", -X), strict=True):
         assert_allclose(got, wanted, rtol=1e-5)
+
+
+def test_caches_the_code_of_each_target_apart(cache):
+    g = sdfuse.Graph()
+    y = -g.placeholder("x", "float32", [2, 3])
+    options = [("cpu", False), ("cuda", False), ("cuda", True), ("cuda:0", True)]
+    for target, tf32 in 2 * options:
+        assert_array_equal(g.compile(y, target=target, tf32=tf32)(X)[0], -X)
+    assert sum(path.is_file() for path in cache.rglob("*")) == 3
+
+
+def test_the_example_of_the_manual_runs():
+    page = Path(__file__).parents[3] / "docs/gpu.md"
+    [example] = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert_allclose(names["g"].value("w"), np.full((3, 2), 0.999), rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["torch", "jax"])
