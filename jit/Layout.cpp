@@ -76,9 +76,10 @@ bool isRowMajor(const ArrayView &view) {
 }
 
 bool isDense(const ArrayView &view) {
-  return view.device == onHost &&
-         (reinterpret_cast<uintptr_t>(view.data) & (byteSize(view.dtype) - 1)) == 0 &&
-         (view.strides.empty() || isRowMajor(view));
+  // No element is wider than a double, so the dtype rarely matters.
+  auto address = reinterpret_cast<uintptr_t>(view.data);
+  bool isAligned = address % sizeof(double) == 0 || address % byteSize(view.dtype) == 0;
+  return view.device == onHost && isAligned && (view.strides.empty() || isRowMajor(view));
 }
 
 bool overlap(const ArrayView &lhs, const ArrayView &rhs) {

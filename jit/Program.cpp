@@ -31,10 +31,15 @@ void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<Ten
 }
 
 /// `device` is the function's.
+[[noreturn, gnu::noinline]] void failForPlace(const char *what, const std::string &name, int given,
+                                              int device) {
+  fail("{0} '{1}' is on cuda:{2}, but the function runs on {3}", what, name, given,
+       device == onHost ? "the CPU" : "cuda:" + std::to_string(device));
+}
+
 void checkPlace(const char *what, const std::string &name, int given, int device) {
   if (given != onHost && given != device)
-    fail("{0} '{1}' is on cuda:{2}, but the function runs on {3}", what, name, given,
-         device == onHost ? "the CPU" : "cuda:" + std::to_string(device));
+    failForPlace(what, name, given, device);
 }
 
 bool canWriteDirectly(const ArrayView &output, const ResultSignature &result,
@@ -139,22 +144,11 @@ void Program::call(std::span<const ArrayView> inputs, Outputs outputs, Caller &c
   callLocked(inputs, outputs, caller);
 }
 
-void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
-  Symbols symbols = checkInputs(inputs);
-  if (outputs)
-    checkOutputs(*outputs, parts.results);
-  std::shared_ptr<const Executable> special;
-  if (!general.signature().admits(symbols))
-    special = specialized(symbols, caller);
-  const Executable &code = special ? *special : general;
-  if (code.device() == onHost)
-    run(HostFrame(caller), code, symbols, inputs, outputs);
-  else
-    run(DeviceFrame(caller, code.device()), code, symbols, inputs, outputs);
-}
-
-void Program::run(auto &&frame, const Executable &code, ShapeRef symbols,
-                  std::span<const ArrayView> inputs, Outputs outputs) const {
+/// Inlining all of it saves a twentieth of a trivial call.
+[[gnu::always_inline, gnu::flatten]] inline void Program::run(auto &&frame, const Executable &code,
+                                                              ShapeRef symbols,
+                                                              std::span<const ArrayView> inputs,
+                                                              Outputs outputs) const {
   const Signature &signature = code.signature();
   for (size_t index = 0; index < inputs.size(); ++index) {
     checkPlace("the input", parts.inputs[index].name, inputs[index].device, code.device());
@@ -182,6 +176,20 @@ void Program::run(auto &&frame, const Executable &code, ShapeRef symbols,
     frame.addUpdate(*parts.stored[argument - inputs.size()],
                     llvm::is_contained(result++->mayOverwrite, argument));
   frame.run(code);
+}
+
+void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
+  Symbols symbols = checkInputs(inputs);
+  if (outputs)
+    checkOutputs(*outputs, parts.results);
+  std::shared_ptr<const Executable> special;
+  if (!general.signature().admits(symbols))
+    special = specialized(symbols, caller);
+  const Executable &code = special ? *special : general;
+  if (code.device() == onHost)
+    run(HostFrame(caller), code, symbols, inputs, outputs);
+  else
+    run(DeviceFrame(caller, code.device()), code, symbols, inputs, outputs);
 }
 
 } // namespace sdfuse

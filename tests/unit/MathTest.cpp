@@ -1,6 +1,6 @@
 // The elementary functions against the C library's, evaluated in a wider format.
 
-#include "sdfuse/Exec.h"
+#include "ops/Expectations.h"
 
 #include <gtest/gtest.h>
 
@@ -72,7 +72,7 @@ Array evaluate(const char *op, int arity, const Points<T> &points) {
   Shape shape{std::ssize(points.x)};
   std::vector<Array> inputs{Array::from(shape, points.x), Array::from(shape, points.y)};
   inputs.resize(arity);
-  return execOp(op, inputs).front();
+  return test::execOp(op, inputs).front();
 }
 
 /// Returns the largest error.

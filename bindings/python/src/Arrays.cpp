@@ -228,7 +228,7 @@ bool NumpyCaller::adoptResult(const DeviceArray &result) {
   return true;
 }
 
-void NumpyCaller::append(nb::object result) {
+inline void NumpyCaller::append(nb::object result) {
   if (PyTuple_Check(results.ptr()))
     PyTuple_SET_ITEM(results.ptr(), count++, result.release().ptr());
   else

@@ -1,10 +1,9 @@
 """GPU functions and arrays from Python, on whichever driver the loader finds."""
 
 import ctypes
-import gc
 import importlib
 import re
-import weakref
+import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -15,6 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import sdfuse
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def is_emulated():
+    return "emulator" in sdfuse.device_name()
 
 
 @pytest.fixture(autouse=True)
@@ -83,12 +86,14 @@ def test_every_dtype_and_shape_goes_there_and_back(dtype, array):
 
 def test_holds_a_foreign_array_until_its_work_has_run(doubled):
     foreign = Foreign(X)
-    array = weakref.ref(foreign.array)
+    unheld = sys.getrefcount(foreign.array)
     [result] = doubled(foreign)
-    del foreign
+    held = sys.getrefcount(foreign.array)
     sdfuse.synchronize()
-    gc.collect()
-    assert array() is None
+    released = sys.getrefcount(foreign.array)
+    # A real device may have finished already.
+    assert held > unheld or not is_emulated()
+    assert released == unheld
     assert_array_equal(result, 2 * X)
 
 
@@ -159,7 +164,7 @@ def test_the_example_of_the_manual_runs():
 
 @pytest.mark.parametrize("name", ["torch", "jax"])
 def test_mixes_with_a_framework(doubled, name):
-    if "emulator" in sdfuse.device_name():
+    if is_emulated():
         pytest.skip(f"{name} needs a real GPU")
     library = pytest.importorskip(name)
     if name == "torch":
