@@ -38,6 +38,7 @@ add_library(sdfuse_lowering STATIC
   cpu/tile/TileLoops.cpp
   cpu/tile/TileProduct.cpp
   cpu/tile/TiledKernel.cpp
+  cpu/tile/Windows.cpp
   cpu/vector/Lanes.cpp
   cpu/vector/RegisterBlock.cpp
   cpu/vector/Schedule.cpp

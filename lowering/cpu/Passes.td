@@ -23,7 +23,7 @@ def TilePass : Cpu_TargetPass<"sd-cpu-tile"> {
   let description = [{
     Tile sizes depend on shapes and on the target, never on the number of threads. A reduction that
     spans tiles writes one partial result for each, and a second launch combines them in order. A
-    contraction is packed and cut down to `linalg.matmul` ops that fit in registers.
+    contraction is packed and cut down to `linalg.contract` ops that fit in registers.
 
         sd.kernel shared 1 { linalg.generic }  ->  sd_cpu.launch { linalg.generic on views }
   }];

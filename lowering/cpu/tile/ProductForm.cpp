@@ -18,10 +18,13 @@ constexpr int64_t mostRows = 12;
 
 /// For a vector of B to arrive from the second cache.
 constexpr double streamedVector = 1.6;
+/// A step that waits for the one before takes a multiply-add's latency of four, and any stall.
+constexpr double latencyBoundStep = 4.2;
 /// To add up the lanes of a dot product.
 constexpr double laneSum = 2.5;
 /// A narrower last panel also makes uneven tiles, and more code.
 constexpr double raggedPanels = 1.04;
+constexpr double typicalVectorsOfColumns = 16;
 /// The estimates are rough, so a form must be clearly better than the plain one.
 constexpr double margin = 0.9;
 
@@ -84,21 +87,30 @@ double chooseRegisterBlock(ProductForm &form, const CpuTarget &target) {
   double fewest = HUGE_VAL;
   for (int64_t vectors = form.takesDots ? 2 : 1; vectors <= sumsInFlight; ++vectors) {
     int64_t spare = target.vectorRegisters - (m == 1 ? 0 : vectors) - 1;
-    trial.rows = std::min({spare / vectors, mostRows, m});
+    int64_t most = std::min({spare / vectors, mostRows, form.typicalVolume(form.line())});
     trial.panel = form.takesDots ? vectors : vectors * form.lanes;
-    if (trial.rows > 0 && trial.cyclesInRegisters(m) < fewest) {
-      fewest = trial.cyclesInRegisters(m);
-      form = trial;
+    // A lower block may divide the rows better.
+    for (trial.rows = most; trial.rows > std::max<int64_t>(most - 3, 0); --trial.rows) {
+      if (double cycles = trial.cyclesInRegisters(m); cycles < fewest) {
+        fewest = cycles;
+        form.rows = trial.rows;
+        form.panel = trial.panel;
+      }
     }
   }
   return fewest;
 }
 
 /// The cycles of moving operands to where the register blocks need them, and the result back.
-double cyclesInCopies(const ProductForm &form) {
+double cyclesInCopies(const ProductForm &form, const TiledKernel &kernel) {
   double cycles = 0;
-  if (!form.aRunsAlongSum)
+  if (kernel.prologueOf(form.a->get()) && !form.windows) {
+    // It runs again for each tile of columns.
+    double tiles = std::ceil(form.vectorsIn({}, form.n) / typicalVectorsOfColumns);
+    cycles += tiles * cyclesToPack(form.aRunsAlongSum) * form.vectorsIn(form.m, form.k);
+  } else if (!form.aRunsAlongSum && !form.windows) {
     cycles += cyclesToPack(!form.takesDots) * form.vectorsIn(form.m, form.k);
+  }
   if (!form.bIsConstant && !(form.bRunsAlongVectors && form.bIsLittleUsed()))
     cycles += cyclesToPack(form.bRunsAlongVectors) * form.vectorsIn(form.k, form.n);
   // A thin result is transposed element by element.
@@ -108,13 +120,26 @@ double cyclesInCopies(const ProductForm &form) {
 }
 
 /// Fills in what follows from the roles, and returns the estimated cycles.
-double complete(ProductForm &form, const TiledKernel &kernel, const CpuTarget &target) {
+double complete(ProductForm &form, const TiledKernel &kernel, Emitter &builder,
+                const CpuTarget &target) {
   form.aRunsAlongSum = runsAlong(kernel, *form.a, form.k);
   form.bRunsAlongVectors = runsAlong(kernel, *form.b, form.takesDots ? form.k : form.n);
   form.bIsConstant =
       form.batch.empty() && form.isStatic(loopsOf(*form.b)) && kernel.isConstant(form.b->get());
-  double inRegisters = chooseRegisterBlock(form, target);
-  return inRegisters + cyclesInCopies(form);
+  auto estimate = [&](ProductForm &each) {
+    double inRegisters = chooseRegisterBlock(each, target);
+    return inRegisters + cyclesInCopies(each, kernel);
+  };
+  double packed = estimate(form);
+  if (form.takesDots || form.m.empty() || !form.isStatic(form.k) ||
+      kernel.numShared() == form.extents.size() || (!form.aRunsAlongSum && form.k.size() == 1))
+    return packed;
+  ProductForm direct = form;
+  direct.windows = Windows::of(kernel, *form.a, builder);
+  double inPlace = direct.windows ? estimate(direct) : packed;
+  if (inPlace < packed)
+    form = direct;
+  return std::min(inPlace, packed);
 }
 
 } // namespace
@@ -142,10 +167,10 @@ double ProductForm::cyclesInRegisters(int64_t height) const {
   auto block = [&](int64_t down, int64_t width) {
     if (down == 0 || width == 0)
       return 0.0;
-    // Two multiply-adds or two loads in each cycle, and a latency of four.
+    // Two multiply-adds or two loads in each cycle.
     auto sums = static_cast<double>(down * width), loads = static_cast<double>(down + width);
     double step =
-        std::max({sums / 2, loads / 2, sumsInFlight / 2.0, fromCache * static_cast<double>(width)});
+        std::max({sums / 2, loads / 2, latencyBoundStep, fromCache * static_cast<double>(width)});
     // Among equals, fewer loads leave more slack.
     return (step + loads / 16) * static_cast<double>(steps) + (takesDots ? laneSum * sums : 0);
   };
@@ -153,8 +178,12 @@ double ProductForm::cyclesInRegisters(int64_t height) const {
     int64_t panels = across / vectors;
     return static_cast<double>(panels) * block(down, vectors) + block(down, across % vectors);
   };
-  int64_t strips = height / rows;
-  double cycles = static_cast<double>(strips) * strip(rows) + strip(height % rows);
+  auto strips = [&](int64_t length) {
+    int64_t whole = length / rows;
+    return static_cast<double>(whole) * strip(rows) + strip(length % rows);
+  };
+  int64_t length = typicalVolume(line()), lines = height / length;
+  double cycles = static_cast<double>(lines) * strips(length) + strips(height % length);
   return across % vectors == 0 ? cycles : raggedPanels * cycles;
 }
 
@@ -163,7 +192,7 @@ bool ProductForm::isStatic(ArrayRef<unsigned> loops) const {
 }
 
 ProductForm chooseProductForm(const TiledKernel &kernel, linalg::ContractOp product,
-                              const CpuTarget &target) {
+                              Emitter &builder, const CpuTarget &target) {
   ProductForm best = plainForm(kernel, product);
   best.lanes = productLanes(target, bytesOf(getElementTypeOrSelf(best.c->get())));
 
@@ -176,9 +205,9 @@ ProductForm chooseProductForm(const TiledKernel &kernel, linalg::ContractOp prod
   if (best.k.size() == 1 && best.n.size() == 1 && best.isStatic(best.n))
     others.emplace_back(best).takesDots = true;
 
-  double fewest = margin * complete(best, kernel, target);
+  double fewest = margin * complete(best, kernel, builder, target);
   for (ProductForm &form : others) {
-    if (double cycles = complete(form, kernel, target); cycles < fewest) {
+    if (double cycles = complete(form, kernel, builder, target); cycles < fewest) {
       fewest = cycles;
       best = form;
     }

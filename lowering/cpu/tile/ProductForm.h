@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lowering/cpu/Target.h"
-#include "lowering/cpu/tile/TiledKernel.h"
+#include "lowering/cpu/tile/Windows.h"
 
 namespace sdfuse::sd::cpu {
 
@@ -24,6 +24,8 @@ struct ProductForm {
 
   /// Whether each operand is cheapest to read along the way that the registers need it.
   bool aRunsAlongSum = false, bRunsAlongVectors = false;
+  /// Set if A is read through its windows. Each strip then lies within the innermost loop of `m`.
+  std::optional<Windows> windows;
   /// B is the same in every call, and has no batch.
   bool bIsConstant = false;
 
@@ -33,6 +35,10 @@ struct ProductForm {
   bool bIsLittleUsed() const { return typicalVolume(m) <= 2 * rows; }
   /// The size of a matrix with these loops.
   double vectorsIn(llvm::ArrayRef<unsigned> outer, llvm::ArrayRef<unsigned> inner) const;
+  /// The loops of `m` that a strip may span.
+  llvm::ArrayRef<unsigned> line() const {
+    return llvm::ArrayRef(m).take_back(windows ? 1 : m.size());
+  }
   /// Of the register blocks of that many rows of C, with all their columns.
   double cyclesInRegisters(int64_t height) const;
 };
@@ -42,6 +48,6 @@ inline double cyclesToPack(bool keepsOrientation) { return keepsOrientation ? 2 
 
 /// The form with the fewest estimated cycles.
 ProductForm chooseProductForm(const TiledKernel &kernel, mlir::linalg::ContractOp product,
-                              const CpuTarget &target);
+                              Emitter &builder, const CpuTarget &target);
 
 } // namespace sdfuse::sd::cpu

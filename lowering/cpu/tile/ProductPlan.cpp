@@ -19,6 +19,8 @@ constexpr double fetchedVector = 0.7;
 constexpr double cyclesPerPartial = 8;
 /// To start reading at a new place in memory.
 constexpr double cyclesPerRun = 12;
+/// Cores never run quite alike, so one finishes later by this part of a tile.
+constexpr double lateness = 0.06;
 /// Less work than this does not keep a core busy for long enough to plan for it.
 constexpr double cyclesPerCore = 20000;
 /// On a larger machine a process mostly has a share of the cores.
@@ -57,8 +59,9 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
   };
   // Unpacked, each step of the sum would touch a new cache line and use little of it.
   bool isReused = plan.capacity(plan.n) > plan.panel;
-  plan.packsA = mustPack(plan.a, plan.m) ||
-                (!plan.aRunsAlongSum && (plan.takesDots || (isReused && !isCompact(plan.a))));
+  plan.packsA = !plan.windows &&
+                (mustPack(plan.a, plan.m) ||
+                 (!plan.aRunsAlongSum && (plan.takesDots || (isReused && !isCompact(plan.a)))));
   // A strip of columns has a cache line for each step of the sum, and those must stay in cache.
   bool columnsStay = plan.capacity(plan.k) * lineBytes <= target.l1Bytes / 2;
   plan.packsRowsOfA =
@@ -70,19 +73,27 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
                 !(plan.takesDots || plan.bIsLittleUsed() || isCompact(plan.b));
 }
 
-/// A dynamic extent counts as `guess`.
-double tilesAlong(const ProductPlan &plan, ArrayRef<unsigned> loops, int64_t guess) {
-  double tiles = 1;
-  for (unsigned loop : loops)
-    tiles *= static_cast<double>(
-        llvm::divideCeilSigned(plan.extents[loop].valueOr(guess), plan.tileSizes[loop]));
-  return tiles;
+/// The time until the last core is done, over the time of an even share. A dynamic extent may well
+/// be small, so it counts as one tile.
+double imbalance(const ProductPlan &plan, double cores) {
+  double tiles = 1, work = 1;
+  for (auto [loop, extent, size] : llvm::enumerate(plan.extents, plan.tileSizes)) {
+    if (extent.isStatic() && (plan.tilesSum || !llvm::is_contained(plan.k, loop))) {
+      double share = static_cast<double>(extent.valueOr(0)) / static_cast<double>(size);
+      tiles *= std::ceil(share);
+      work *= share;
+    }
+  }
+  return cores == 1 ? 1 : (std::ceil(tiles / cores) + lateness) / (work / cores);
 }
 
 /// Large tiles meet each operand fewer times, and small ones keep all cores busy to the end.
 double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget &target) {
   auto typicalTiles = [&](ArrayRef<unsigned> loops) {
-    return tilesAlong(plan, loops, typicalExtent);
+    int64_t tiles = 1;
+    for (unsigned loop : loops)
+      tiles *= llvm::divideCeilSigned(plan.typicalVolume(loop), plan.tileSizes[loop]);
+    return static_cast<double>(tiles);
   };
   double rowTiles = typicalTiles(plan.m), columnTiles = typicalTiles(plan.n);
   double sumTiles = plan.tilesSum ? typicalTiles(plan.k) : 1;
@@ -102,7 +113,12 @@ double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget
       keepsB ? std::clamp(cores / (batches * sumTiles * columnTiles), 1.0, rowTiles) : rowTiles;
   double perVectorOfA =
       plan.packsA ? cyclesToPack(plan.packsRowsOfA == plan.aRunsAlongSum) : fetchedVector;
-  if (!plan.aRunsAlongSum) {
+  if (plan.windows) {
+    // A patch is smaller than the windows in it.
+    perVectorOfA += cyclesToPack(/*keepsOrientation=*/true) *
+                    static_cast<double>(plan.windows->patchSize(plan.spans())) /
+                    static_cast<double>(height * plan.typicalVolume(plan.k));
+  } else if (!plan.aRunsAlongSum) {
     // Rows that fill no square block are transposed element by element.
     int64_t singles = plan.packsA && plan.packsRowsOfA ? height % plan.lanes : 0;
     perVectorOfA += (cyclesPerRun + 2 * static_cast<double>(singles)) *
@@ -116,11 +132,7 @@ double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget
                  cyclesPerTile * rowTiles * columnTiles * sumTiles +
                  columnTiles * perVectorOfA * plan.vectorsIn(plan.m, plan.k) +
                  passesOverB * perVectorOfB * plan.vectorsIn(plan.k, plan.n);
-
-  // A dynamic extent may well be small. At the end each core waits for a part of a tile.
-  double fewestTiles = tilesAlong(plan, plan.batch, 1) * tilesAlong(plan, plan.m, 1) *
-                       tilesAlong(plan, plan.n, 1) * sumTiles;
-  return total * (1 + (cores - 1) / 2 / fewestTiles);
+  return total * imbalance(plan, std::floor(cores));
 }
 
 /// For each vector of C.
@@ -148,9 +160,12 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   double fewest = HUGE_VAL;
   auto tryStrips = [&](int64_t strips) {
     fitBox(trial, plan.m, strips * plan.rows, plan.rows, isShared);
-    // An epilogue should find its tile in the first cache, unless that means reading B more often.
+    // An epilogue should find its tile near, unless that means reading B more often.
     int64_t tileBytes = trial.capacity(plan.m) * trial.capacity(plan.n) * elementBytes;
-    if (epilogue > 0 && isOneBlock && strips > 1 && tileBytes > target.l1Bytes)
+    if (epilogue > 0 && isOneBlock && strips > 1 && tileBytes > 2 * target.l1Bytes)
+      return;
+    if (plan.windows && strips > 1 &&
+        plan.windows->patchSize(trial.spans()) * elementBytes > target.l2Bytes / 4)
       return;
     choosePacking(trial, kernel, elementBytes, target);
     if (double cycles = estimatedCycles(trial, epilogue, target); cycles < fewest) {
@@ -172,10 +187,10 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
 
 } // namespace
 
-ProductPlan::ProductPlan(const TiledKernel &kernel, linalg::ContractOp product,
+ProductPlan::ProductPlan(const TiledKernel &kernel, linalg::ContractOp product, Emitter &builder,
                          const CpuTarget &target)
-    : ProductForm(chooseProductForm(kernel, product, target)), tileSizes(extents.size(), 1),
-      tilesSum(kernel.numShared() == extents.size()) {
+    : ProductForm(chooseProductForm(kernel, product, builder, target)),
+      tileSizes(extents.size(), 1), tilesSum(kernel.numShared() == extents.size()) {
   chooseTiles(*this, kernel, target);
 }
 
@@ -184,6 +199,12 @@ int64_t ProductPlan::capacity(ArrayRef<unsigned> loops) const {
   for (unsigned loop : loops)
     points *= capacity(loop);
   return points;
+}
+
+SmallVector<int64_t> ProductPlan::spans() const {
+  return llvm::map_to_vector(llvm::seq<unsigned>(extents.size()), [&](unsigned loop) {
+    return llvm::is_contained(k, loop) ? extents[loop].valueOr(0) : capacity(loop);
+  });
 }
 
 SmallVector<unsigned> ProductPlan::spanned(ArrayRef<unsigned> loops) const {

@@ -10,7 +10,8 @@
 namespace sdfuse::sd::cpu {
 
 struct ProductPlan : ProductForm {
-  ProductPlan(const TiledKernel &kernel, mlir::linalg::ContractOp product, const CpuTarget &target);
+  ProductPlan(const TiledKernel &kernel, mlir::linalg::ContractOp product, Emitter &builder,
+              const CpuTarget &target);
 
   /// Of each loop.
   llvm::SmallVector<int64_t> tileSizes;
@@ -26,6 +27,8 @@ struct ProductPlan : ProductForm {
     return std::min(tileSizes[loop], extents[loop].valueOr(tileSizes[loop]));
   }
   int64_t capacity(llvm::ArrayRef<unsigned> loops) const;
+  /// The capacity of each loop, but with the whole sum.
+  llvm::SmallVector<int64_t> spans() const;
   /// Those of `loops` along which a tile spans more than one element.
   llvm::SmallVector<unsigned> spanned(llvm::ArrayRef<unsigned> loops) const;
   /// The numbers of points of `group` that can be left over after a tile's whole blocks. Null if

@@ -1,5 +1,6 @@
 #include "lowering/cpu/Passes.h"
 
+#include "lowering/backend/Positions.h"
 #include "lowering/cpu/tile/Tilings.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -30,6 +31,10 @@ struct Tile : impl::TilePassBase<Tile> {
   using TilePassBase::TilePassBase;
 
   void runOnOperation() override {
+    getOperation().walk([](AddToOp addition) {
+      if (runningSumOf(addition))
+        eraseClearing(addition);
+    });
     auto kernels = llvm::to_vector(getOperation().getOps<KernelOp>());
     for (KernelOp kernel : kernels) {
       if (kernel.getNumResults() > 0) {

@@ -25,12 +25,21 @@ struct Matrix {
   }
 };
 
+/// Evenly spaced rows of A. The axes after the first are the sum's.
+struct Line {
+  Strided a;
+  /// How many rows of B a step along each of those axes passes.
+  SmallVector<int64_t> weights = {1};
+  /// Within the tile.
+  Index firstRow;
+};
+
 class ProductTiler {
 public:
   ProductTiler(TiledKernel &kernel, linalg::ContractOp product, Emitter &builder,
                const CpuTarget &target)
       : kernel(kernel), product(product), builder(builder), target(target),
-        plan(kernel, product, target), element(getElementTypeOrSelf(plan.c->get())),
+        plan(kernel, product, builder, target), element(getElementTypeOrSelf(plan.c->get())),
         zero(arith::ConstantOp::create(builder, builder.getZeroAttr(element))),
         sumGrid(gridOver(blockedLoops())), columnGrid(gridOver(plan.n)),
         paddedColumns(llvm::alignTo(plan.capacity(plan.n), plan.panel)) {}
@@ -260,22 +269,44 @@ private:
     return FetchAlongOp::create(builder, rhs.getType(), rhs, start, step.value(builder));
   }
 
-  void multiply(const Matrix &a, const Matrix &b, const Matrix &c, bool overwrites) {
-    Index rows = mergedSize(plan.m), depth = mergedSize(plan.k), columns = usedColumns();
+  /// `lhs` has the rows and then the sum's axes, and `rhs` those axes and then the columns.
+  void emitBlock(Value lhs, Value rhs, Value out, bool overwrites) {
+    if (overwrites)
+      linalg::FillOp::create(builder, zero, out);
+    unsigned numLoops = cast<MemRefType>(lhs.getType()).getRank() + 1;
+    auto all = llvm::to_vector(llvm::seq(numLoops));
+    auto mapTo = [&](ArrayRef<unsigned> targets) {
+      return AffineMap::getMultiDimMapWithTargets(numLoops, targets, builder.getContext());
+    };
+    ArrayAttr maps = builder.getAffineMapArrayAttr({mapTo(ArrayRef(all).drop_back()),
+                                                    mapTo(ArrayRef(all).drop_front()),
+                                                    mapTo({all.front(), all.back()})});
+    linalg::ContractOp::create(builder, ValueRange{lhs, rhs}, out, maps);
+  }
+
+  void multiply(const Line &line, const Matrix &b, const Matrix &c, bool overwrites) {
+    Index rows = line.a.sizes[0], columns = usedColumns();
     auto widths = plan.remainders(plan.n, plan.panel).value_or(SmallVector<int64_t>());
-    auto strip = [&](Index row, int64_t height) {
+    auto strip = [&](Index start, int64_t height) {
+      Strided part = line.a;
+      part.offset = part.offset + start * part.strides[0];
+      part.sizes[0] = height;
+      Value lhs = part.asMemRef(builder);
+      Index row = line.firstRow + start;
       forEachBlock(columns, plan.panel, widths, [&](Index panel, int64_t width) {
-        Value lhs = a.block(row * a.rowStride, height, depth).asMemRef(builder);
-        Value rhs = b.block(panel * b.panelStride, depth, width).asMemRef(builder);
-        rhs = fetchNextBlock(rhs, b, row, panel);
+        Strided rhs{b.flat, b.offset + panel * b.panelStride};
+        for (auto [size, weight] : llvm::zip_equal(llvm::drop_begin(part.sizes), line.weights)) {
+          rhs.sizes.push_back(size);
+          rhs.strides.push_back(b.rowStride * weight);
+        }
+        rhs.sizes.push_back(width);
+        rhs.strides.push_back(b.columnStride);
         Value out =
             c.block(row * c.rowStride + panel * plan.panel, height, width).asMemRef(builder);
-        if (overwrites)
-          linalg::FillOp::create(builder, zero, out);
-        linalg::MatmulOp::create(builder, ValueRange{lhs, rhs}, out);
+        emitBlock(lhs, fetchNextBlock(rhs.asMemRef(builder), b, row, panel), out, overwrites);
       });
     };
-    std::optional<SmallVector<int64_t>> heights = plan.remainders(plan.m, plan.rows);
+    std::optional<SmallVector<int64_t>> heights = plan.remainders(plan.line(), plan.rows);
     forEachBlock(rows, plan.rows, heights.value_or(SmallVector<int64_t>()),
                  [&](Index ordinal, int64_t height) { strip(ordinal * plan.rows, height); });
     if (heights)
@@ -286,6 +317,41 @@ private:
          height /= 2)
       emitIf(builder, isEqual(builder, rest / height % 2, 1),
              [&] { strip(done + roundDown(rest, 2 * height), height); });
+  }
+
+  /// The first line of the current block of `windows`, which has the whole sum.
+  Line firstLineOf(const Strided &windows) const {
+    unsigned along = plan.m.back();
+    Line line{{windows.flat, windows.offset, {loops[along].size}, {windows.strides[along]}}, {}};
+    for (unsigned loop : plan.k)
+      line.a.offset = line.a.offset + loops[loop].offset * windows.strides[loop];
+    for (unsigned loop : plan.spanned(plan.k)) {
+      Index size = loops[loop].size, stride = windows.strides[loop];
+      // A window's columns and an image's channels are one run.
+      if (!line.weights.empty() && size == plan.capacity(loop) && stride.isStatic() &&
+          line.a.strides.back() == stride * size) {
+        size = line.a.sizes.pop_back_val() * size;
+        line.a.strides.pop_back();
+        line.weights.pop_back();
+      }
+      line.a.sizes.push_back(size);
+      line.a.strides.push_back(stride);
+      line.weights.push_back(weightIn(plan.k, loop));
+    }
+    return line;
+  }
+
+  /// Calls `body` for each point of `outer`, which are loops of A's rows.
+  void forEachLine(const Line &first, const Strided &windows, ArrayRef<unsigned> outer,
+                   function_ref<void(const Line &)> body) {
+    if (outer.empty())
+      return body(first);
+    emitLoop(builder, 0, loops[outer.front()].size, 1, [&](Index position) {
+      Line line = first;
+      line.a.offset = line.a.offset + position * windows.strides[outer.front()];
+      line.firstRow = line.firstRow + position * weightIn(plan.m, outer.front());
+      forEachLine(line, windows, outer.drop_front(), body);
+    });
   }
 
   Index usedColumns() const {
@@ -313,6 +379,8 @@ private:
                    ? inPlace(*plan.c, plan.m, plan.n)
                    : Matrix{Strided::allocate(builder, {rows, paddedColumns}, element).flat, 0,
                             paddedColumns, 1};
+    Strided windows =
+        plan.windows ? plan.windows->emitView(loops, plan.spans(), builder) : Strided();
     bool isOneBlock = sumGrid.count() == 1;
     if (!isOneBlock)
       kernel.emitFill(zero, c.block(0, mergedSize(plan.m), usedColumns()));
@@ -325,7 +393,12 @@ private:
         emitIf(builder, isStale(columnTile, previous), [&] { packB(b); });
       else
         b = inPlace(*plan.b, plan.k, plan.n);
-      multiply(plan.packsA ? packA(a) : inPlace(*plan.a, plan.m, plan.k), b, c, isOneBlock);
+      auto multiplyLine = [&](const Line &line) { multiply(line, b, c, isOneBlock); };
+      if (plan.windows)
+        return forEachLine(firstLineOf(windows), windows, ArrayRef(plan.m).drop_back(),
+                           multiplyLine);
+      Matrix whole = plan.packsA ? packA(a) : inPlace(*plan.a, plan.m, plan.k);
+      multiplyLine({whole.block(0, mergedSize(plan.m), mergedSize(plan.k))});
     });
 
     if (writesResultInPlace())

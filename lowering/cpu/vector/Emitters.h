@@ -13,7 +13,7 @@ namespace sdfuse::sd::cpu {
 void emitSweep(mlir::linalg::LinalgOp op, Emitter &builder, const CpuTarget &target);
 
 /// `op` fits in registers. With `overwrites`, it does not read its result's old value.
-void emitRegisterBlock(mlir::linalg::MatmulOp op, bool overwrites, Emitter &builder,
+void emitRegisterBlock(mlir::linalg::ContractOp op, bool overwrites, Emitter &builder,
                        const CpuTarget &target);
 
 } // namespace sdfuse::sd::cpu

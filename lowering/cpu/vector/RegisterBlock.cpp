@@ -20,17 +20,17 @@ constexpr int64_t shortestSplitSum = 32;
 
 class RegisterBlock {
 public:
-  RegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder, const CpuTarget &target)
+  RegisterBlock(linalg::ContractOp op, bool overwrites, Emitter &builder, const CpuTarget &target)
       : builder(builder), fetch(op.getInputs()[1].getDefiningOp<FetchAlongOp>()),
         a(Strided::of(builder, op.getInputs()[0])),
         b(Strided::of(builder, fetch ? fetch.getSource() : op.getInputs()[1])),
         c(Strided::of(builder, op.getOutputs()[0])),
         width(productLanes(target, bytesOf(c.elementType()))), lanes(builder, width),
-        rows(c.sizes[0].valueOr(0)), columns(c.sizes[1].valueOr(0)), depth(a.sizes[1]),
+        rows(c.sizes[0].valueOr(0)), columns(c.sizes[1].valueOr(0)), depth(a.sizes.back()),
         overwrites(overwrites) {}
 
   void emit() {
-    if (b.strides[1] == 1)
+    if (b.strides.back() == 1)
       sumOuterProducts();
     else
       takeDotProducts();
@@ -57,8 +57,22 @@ private:
     }
   }
 
-  /// The sums of all steps below `end`. A small block keeps several sets of them, so that enough
-  /// multiply-adds are in flight.
+  /// Calls `body` with `a`, `b` and `stepsBefore` at each point of the sum's outer axes.
+  void forEachRun(size_t axis, Carried &sums, function_ref<void()> body) {
+    if (axis + 1 == a.sizes.size())
+      return body();
+    auto start = std::tuple(a.offset, b.offset, stepsBefore);
+    emitLoop(builder, 0, a.sizes[axis], 1, sums, [&](Index position) {
+      a.offset = a.offset + position * a.strides[axis];
+      b.offset = b.offset + position * b.strides[axis - 1];
+      stepsBefore = (stepsBefore + position) * a.sizes[axis + 1];
+      forEachRun(axis + 1, sums, body);
+    });
+    std::tie(a.offset, b.offset, stepsBefore) = start;
+  }
+
+  /// The sums of each run's steps below `end`. A small block keeps several sets of them, so that
+  /// enough multiply-adds are in flight.
   Carried sumSteps(int64_t vectors, Index end, int64_t step, Loader ofA, Loader ofB) {
     int64_t size = rows * vectors;
     bool isShort = depth.upperBound().value_or(shortestSplitSum * step) < shortestSplitSum * step;
@@ -68,12 +82,14 @@ private:
       addStep(MutableArrayRef(sums).slice(set * size, size), k, ofA, ofB);
     };
     Index whole = roundDown(end, sets * step);
-    emitLoop(builder, 0, whole, sets * step, sums, [&](Index k) {
-      for (int64_t set : llvm::seq(sets))
-        addTo(set, k + set * step);
+    forEachRun(1, sums, [&] {
+      emitLoop(builder, 0, whole, sets * step, sums, [&](Index k) {
+        for (int64_t set : llvm::seq(sets))
+          addTo(set, k + set * step);
+      });
+      if (sets > 1)
+        emitLoop(builder, whole, end, step, sums, [&](Index k) { addTo(0, k); });
     });
-    if (sets > 1)
-      emitLoop(builder, whole, end, step, sums, [&](Index k) { addTo(0, k); });
     for (int64_t index : llvm::seq(size, sets * size))
       sums[index % size] = emitAdd(builder, sums[index % size], sums[index]);
     sums.truncate(size);
@@ -82,7 +98,7 @@ private:
 
   /// One vector of a row of B or C.
   Run across(const Strided &matrix, Index row, int64_t vector) const {
-    return {matrix.flat, matrix.offset + row * matrix.strides[0] + vector * width, 1,
+    return {matrix.flat, matrix.offset + row * matrix.strides.end()[-2] + vector * width, 1,
             std::min(width, columns - vector * width)};
   }
 
@@ -94,13 +110,13 @@ private:
   void sumOuterProducts() {
     int64_t vectors = llvm::divideCeilSigned(columns, width);
     auto ofA = [&](Index k, int64_t row) {
-      Index position = a.offset + k * a.strides[1] + a.strides[0] * row;
+      Index position = a.offset + k * a.strides.back() + a.strides[0] * row;
       return lanes.splat(memref::LoadOp::create(builder, a.flat, position.value(builder)));
     };
     auto ofB = [&](Index k, int64_t vector) {
       if (fetch && vector == 0)
-        lanes.prefetch(b.flat,
-                       Index(builder, fetch.getStart()) + k * Index(builder, fetch.getStep()));
+        lanes.prefetch(b.flat, Index(builder, fetch.getStart()) +
+                                   (stepsBefore + k) * Index(builder, fetch.getStep()));
       return lanes.load(across(b, k, vector));
     };
     Carried sums = sumSteps(vectors, depth, 1, ofA, ofB);
@@ -139,13 +155,16 @@ private:
   int64_t width;
   Lanes lanes;
   int64_t rows, columns;
+  /// Of the innermost of the sum's axes.
   Index depth;
+  /// Of the sum, before the current run of that axis.
+  Index stepsBefore;
   bool overwrites;
 };
 
 } // namespace
 
-void emitRegisterBlock(linalg::MatmulOp op, bool overwrites, Emitter &builder,
+void emitRegisterBlock(linalg::ContractOp op, bool overwrites, Emitter &builder,
                        const CpuTarget &target) {
   RegisterBlock(op, overwrites, builder, target).emit();
 }

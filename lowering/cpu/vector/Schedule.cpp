@@ -130,6 +130,21 @@ int64_t chooseUnroll(const Stage &stage, const Schedule &schedule) {
   return reductions > 2 || stage.body().getOperations().size() > 24 ? 2 : 4;
 }
 
+/// A window's rows and columns are then reduced in one go.
+void moveShortReductionsInside(const Stage &stage, Schedule &schedule) {
+  int64_t terms = typicalSize(stage, *schedule.row);
+  for (unsigned loop : llvm::to_vector(llvm::reverse(schedule.outer))) {
+    auto isReduced = [&](const Output &output) {
+      return output.combiner && !output.stream.loops[loop] && !output.stream.loops[*schedule.row];
+    };
+    if (!llvm::all_of(stage.outputs, isReduced) || terms * typicalSize(stage, loop) > longestRun)
+      continue;
+    terms *= typicalSize(stage, loop);
+    schedule.inner.push_back(loop);
+    llvm::erase(schedule.outer, loop);
+  }
+}
+
 } // namespace
 
 bool isLongFunction(Operation *op) {
@@ -192,6 +207,8 @@ Schedule::Schedule(const Stage &stage, const CpuTarget &target)
     row = *across;
   }
   llvm::erase(outer, *row);
+  if (sweep == Sweep::Down)
+    moveShortReductionsInside(stage, *this);
 }
 
 } // namespace sdfuse::sd::cpu

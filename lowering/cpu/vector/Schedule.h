@@ -19,6 +19,9 @@ enum class Sweep : uint8_t {
   Blocks,
 };
 
+/// The most terms that one lane adds before they go to memory. 64 copies of 0.1f are off by 6e-7.
+inline constexpr int64_t longestRun = 64;
+
 /// Whether `op` expands into tens of instructions.
 bool isLongFunction(mlir::Operation *op);
 
@@ -29,6 +32,8 @@ struct Schedule {
   /// Absent if the stage is scalar, or has too few loops.
   std::optional<unsigned> column, row;
   llvm::SmallVector<unsigned> outer;
+  /// Further loops that `Down` reduces while the sums stay in registers.
+  llvm::SmallVector<unsigned> inner;
   Sweep sweep = Sweep::Along;
   /// The vectors in one step along the columns.
   int64_t unroll = 1;

@@ -1,6 +1,7 @@
 #include "lowering/cpu/vector/Stage.h"
 
 #include "lowering/backend/BufferKernel.h"
+#include "lowering/backend/Positions.h"
 #include "lowering/cpu/Ops.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -88,11 +89,8 @@ void Stage::mergeLoops(unsigned outer, unsigned inner) {
 }
 
 Operation *Stage::runningSum() const {
-  for (AddToOp add : block->getOps<AddToOp>())
-    for (ReadOp read : block->getOps<ReadOp>())
-      if (read.getBuffer() == add.getBuffer())
-        return *read->user_begin();
-  return nullptr;
+  AddToOp addition = additionOf(cast<LinalgOp>(block->getParentOp()));
+  return addition ? runningSumOf(addition) : nullptr;
 }
 
 SmallVector<const Stream *> Stage::streams() const {

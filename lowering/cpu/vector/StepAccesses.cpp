@@ -119,7 +119,8 @@ void Step::addTo(Operation *op, int64_t piece) {
   Emitter &b = *builder;
   Spread spread = full();
   Value term = get(cast<AddToOp>(op).getValue(), spread, piece);
-  auto plusTerm = [&](Value old) { return emitAdd(b, old, term); };
+  // A scan writes each element once, and nothing has cleared it.
+  auto plusTerm = [&](Value old) { return stage->runningSum() ? term : emitAdd(b, old, term); };
   Place place = locate(op, spread, piece);
   auto add = [&](const Run &run) { lanes.store(run, plusTerm(lanes.load(run))); };
   emitIf(b, place.isInside, [&] {

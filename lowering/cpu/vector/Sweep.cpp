@@ -13,8 +13,6 @@ using namespace mlir;
 namespace sdfuse::sd::cpu {
 namespace {
 
-/// The most terms that one lane adds before they go to memory. 64 copies of 0.1f are off by 6e-7.
-constexpr int64_t longestRun = 64;
 /// A shorter row has too many cache lines that it shares with the next to be worth aligning.
 constexpr int64_t shortestAlignedRow = 512;
 
@@ -156,13 +154,23 @@ private:
     });
   }
 
+  void enterInner(Step step, ArrayRef<unsigned> loops, Carried &carried, StepBody body) {
+    if (loops.empty())
+      return body(step.hoist());
+    emitLoop(builder, 0, stage.sizes[loops.back()], 1, carried, [&](Index position) {
+      enterInner(step.at(loops.back(), position), loops.drop_back(), carried, body);
+    });
+  }
+
   /// Runs down `rows` at a time, for the columns that `strip` has entered.
   void runDown(Step strip, Index begin, Index end, int64_t rows) {
     strip.hoist();
     accumulate(strip.atRows(0, rows), *schedule.row, [&](Accumulators &sums) {
-      emitLoop(builder, begin, end, rows, sums.values, [&](Index position) {
-        Step step = strip.atRows(position, rows);
-        emitBody(step, sums);
+      enterInner(strip, schedule.inner, sums.values, [&](const Step &inside) {
+        emitLoop(builder, begin, end, rows, sums.values, [&](Index position) {
+          Step step = inside.atRows(position, rows);
+          emitBody(step, sums);
+        });
       });
     });
   }
@@ -262,7 +270,8 @@ private:
       Value old = step.load(output.stream, piece);
       if (old.getType() != term.getType())
         term = arith::ExtFOp::create(builder, old.getType(), term);
-      step.store(output.stream, piece, merge(old, term));
+      // In the other order LLVM makes a maximum a masked store, which is slow on AMD.
+      step.store(output.stream, piece, merge(term, old));
     }
   }
 

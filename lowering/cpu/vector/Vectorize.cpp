@@ -19,7 +19,7 @@ namespace {
 /// Whether `op` clears the result of the register block that follows it.
 bool clearsRegisterBlock(Operation *op) {
   auto fill = dyn_cast_if_present<linalg::FillOp>(op);
-  auto block = fill ? dyn_cast_if_present<linalg::MatmulOp>(op->getNextNode()) : nullptr;
+  auto block = fill ? dyn_cast_if_present<linalg::ContractOp>(op->getNextNode()) : nullptr;
   return block && block.getOutputs()[0] == fill.getOutputs()[0];
 }
 
@@ -39,7 +39,7 @@ struct Vectorize : impl::VectorizePassBase<Vectorize> {
     auto clears = llvm::map_to_vector(ops, clearsRegisterBlock);
     for (auto [index, op] : llvm::enumerate(ops)) {
       Emitter builder(op.getLoc(), op);
-      if (auto block = dyn_cast<linalg::MatmulOp>(*op))
+      if (auto block = dyn_cast<linalg::ContractOp>(*op))
         emitRegisterBlock(block, index > 0 && clears[index - 1], builder, target);
       else if (!clears[index])
         emitSweep(op, builder, target);

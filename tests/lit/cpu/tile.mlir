@@ -23,7 +23,7 @@ func.func @a_large_sum_has_a_partial_for_each_tile(%x: tensor<1000000xf64>) -> t
 // CHECK:           linalg.copy
 // CHECK:         sd_cpu.launch tiles
 // CHECK-NOT:       linalg.copy
-// CHECK:           linalg.matmul
+// CHECK:           linalg.contract
 func.func @constant_weights_are_packed_once(%x: tensor<96x512xf32>, %w: tensor<512x512xf32> {sd.constant})
     -> tensor<96x512xf32> {
   %y = sd.relu_layer %x, %w : (tensor<96x512xf32>, tensor<512x512xf32>) -> tensor<96x512xf32>
@@ -34,7 +34,7 @@ func.func @constant_weights_are_packed_once(%x: tensor<96x512xf32>, %w: tensor<5
 // CHECK-NOT:     once
 // CHECK:           scf.if
 // CHECK:             linalg.copy
-// CHECK:           linalg.matmul
+// CHECK:           linalg.contract
 func.func @other_weights_are_packed_in_the_call(%x: tensor<96x512xf32>, %w: tensor<512x512xf32>)
     -> tensor<96x512xf32> {
   %y = sd.relu_layer %x, %w : (tensor<96x512xf32>, tensor<512x512xf32>) -> tensor<96x512xf32>
@@ -63,7 +63,7 @@ func.func @a_result_is_computed_in_every_call(%v: tensor<64xf32> {sd.constant}) 
 
 // CHECK-LABEL: func.func @ragged_columns_are_multiplied_in_place
 // CHECK-NOT:     linalg.copy
-// CHECK:         linalg.matmul {{.*}} memref<5x13xf32
+// CHECK:         linalg.contract {{.*}} memref<5x13xf32
 // CHECK-NOT:     linalg.copy
 // CHECK:         return
 func.func @ragged_columns_are_multiplied_in_place(%x: tensor<5x503xf32>, %w: tensor<503x509xf32>)
@@ -73,7 +73,7 @@ func.func @ragged_columns_are_multiplied_in_place(%x: tensor<5x503xf32>, %w: ten
 }
 
 // CHECK-LABEL: func.func @few_columns_are_dot_products
-// CHECK:         linalg.matmul ins({{.*}}, memref<1000x3xf32, strided<[1, 1000]
+// CHECK:         linalg.contract ins({{.*}}, memref<1000x3xf32, strided<[1, 1000]
 func.func @few_columns_are_dot_products(%x: tensor<96x1000xf32>, %w: tensor<1000x3xf32>)
     -> tensor<96x3xf32> {
   %y = sd.matmul %x, %w : (tensor<96x1000xf32>, tensor<1000x3xf32>) -> tensor<96x3xf32>
