@@ -185,6 +185,29 @@ def test_results_that_bypass_the_cache(columns, offset):
     assert not out[offset + x.size :].any()
 
 
+@pytest.mark.parametrize("nhwc", [False, True])
+def test_windows(random, nhwc):
+    batch, c, filters = (int(n) for n in random.choice([1, 3, 5, 16, 40, 150], 3))
+    image = [int(n) for n in random.integers(9, 40, 2)]
+    kernel, strides, padding, dilation = random.integers(
+        [1, 1, 0, 1], [6, 3, 3, 3], (2, 4)
+    ).T.tolist()
+    x, w = draw(random, min(batch, 3), c, *image), draw(random, filters, c, *kernel)
+    order = [0, 2, 3, 1] if nhwc else [0, 1, 2, 3]
+
+    def build(g, x, w):
+        y = g.cnn.conv2d(x, w, None, *kernel, *strides, *padding, *dilation, False, nhwc, 1)
+        return [y, g.cnn.max_pooling2d(x, *kernel, *strides, nhwc=nhwc)]
+
+    def reference(x, w):
+        x = torch.tensor(x.transpose(np.argsort(order)))
+        y = torch.conv2d(x, torch.tensor(w), None, strides, padding, dilation)
+        return [z.numpy().transpose(order) for z in (y, torch.max_pool2d(x, kernel, strides))]
+
+    constants = [1] if random.random() < 0.5 else []
+    check(random, build, reference, x.transpose(order).copy(), w, constants=constants)
+
+
 def test_convolutions_with_many_channels(random):
     """Channels that come first are moved last inside the function, gradients included."""
     batch, side = int(random.integers(1, 4)), int(random.integers(7, 15))

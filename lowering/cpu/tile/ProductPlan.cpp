@@ -153,7 +153,8 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   // One block of the sum needs no second pass over C, so it may be longer than several would be.
   int64_t longestSum = target.l1Bytes / (8 * elementBytes);
   bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
-  int64_t deepest = isOneBlock ? longestSum : longestSum / 2;
+  // A constant B shares the second cache with its next block, which is being fetched.
+  int64_t deepest = longestSum / (isOneBlock ? 1 : plan.bIsConstant ? 4 : 2);
   double epilogue = epilogueCycles(kernel, plan, target);
 
   ProductPlan trial = plan;

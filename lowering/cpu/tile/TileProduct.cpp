@@ -11,6 +11,9 @@ using linalg::LinalgOp;
 namespace sdfuse::sd::cpu {
 namespace {
 
+/// With more strips, the wait for a block of B costs less than the cache that a second would take.
+constexpr int64_t mostWaitingStrips = 32;
+
 /// One block of an operand, with its loops of each kind seen as one. The columns of B's panel `p`
 /// start `p * panelStride` after the first's.
 struct Matrix {
@@ -255,14 +258,16 @@ private:
   /// the strips that meet this block share that out: those of one tile, or of all that keep the
   /// block.
   Value fetchNextBlock(Value rhs, const Matrix &b, Index row, Index panel) {
+    if (!plan.prepacksB || !hasPanels() || columnGrid.count() * sumGrid.count() == 1)
+      return rhs;
     Index strips = ceilDiv(mergedSize(plan.m), plan.rows), strip = row / plan.rows;
     if (sumGrid.count() == 1) {
       strip = strip + rowTile * ceilDiv(plan.capacity(plan.m), plan.rows);
       strips = strips + (rowTiles - 1) * ceilDiv(plan.capacity(plan.m), plan.rows);
     }
-    if (!plan.prepacksB || !hasPanels() || strips == 1 || columnGrid.count() * sumGrid.count() == 1)
+    Index step = min((strips + (plan.panel - 1)) / strips, mostWaitingStrips / strips * plan.panel);
+    if (strips == 1 || step == 0)
       return rhs;
-    Index step = (strips + (plan.panel - 1)) / strips;
     Index share = step * plan.capacity(plan.k);
     Index done = min((strip * (paddedColumns / plan.panel) + panel) * share, packedSize());
     Value start = (b.offset + packedSize() + done).value(builder);
@@ -337,6 +342,14 @@ private:
       line.a.sizes.push_back(size);
       line.a.strides.push_back(stride);
       line.weights.push_back(weightIn(plan.k, loop));
+    }
+    // Each run starts a loop, so a short one changes places with a longer.
+    if (size_t last = line.weights.size();
+        last > 1 && line.a.sizes[last].isStatic() &&
+        line.a.sizes[last].valueOr(0) < line.a.sizes[last - 1].valueOr(0)) {
+      std::swap(line.a.sizes[last], line.a.sizes[last - 1]);
+      std::swap(line.a.strides[last], line.a.strides[last - 1]);
+      std::swap(line.weights[last - 1], line.weights[last - 2]);
     }
     return line;
   }

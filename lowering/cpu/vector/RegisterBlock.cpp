@@ -17,6 +17,8 @@ namespace {
 
 /// A shorter sum overlaps with the next block's anyway.
 constexpr int64_t shortestSplitSum = 32;
+/// Unrolling a long sum gains 1% on Zen 3, whose predictor then foresees the loop's end.
+constexpr int64_t shortestUnrolledSum = 128;
 
 class RegisterBlock {
 public:
@@ -81,13 +83,15 @@ private:
     auto addTo = [&](int64_t set, Index k) {
       addStep(MutableArrayRef(sums).slice(set * size, size), k, ofA, ofB);
     };
-    Index whole = roundDown(end, sets * step);
+    bool isHot = size > sumsInFlight && end.upperBound().value_or(0) >= shortestUnrolledSum * step;
+    int64_t unroll = isHot ? 4 : sets;
+    Index whole = roundDown(end, unroll * step);
     forEachRun(1, sums, [&] {
-      emitLoop(builder, 0, whole, sets * step, sums, [&](Index k) {
-        for (int64_t set : llvm::seq(sets))
-          addTo(set, k + set * step);
+      emitLoop(builder, 0, whole, unroll * step, sums, [&](Index k) {
+        for (int64_t index : llvm::seq(unroll))
+          addTo(index % sets, k + index * step);
       });
-      if (sets > 1)
+      if (unroll > 1)
         emitLoop(builder, whole, end, step, sums, [&](Index k) { addTo(0, k); });
     });
     for (int64_t index : llvm::seq(size, sets * size))

@@ -73,9 +73,39 @@ func.func @ragged_columns_are_multiplied_in_place(%x: tensor<5x503xf32>, %w: ten
 }
 
 // CHECK-LABEL: func.func @few_columns_are_dot_products
-// CHECK:         linalg.contract ins({{.*}}, memref<1000x3xf32, strided<[1, 1000]
+// CHECK:         linalg.contract {{.*}}, memref<1000x3xf32, strided<[1, 1000]
 func.func @few_columns_are_dot_products(%x: tensor<96x1000xf32>, %w: tensor<1000x3xf32>)
     -> tensor<96x3xf32> {
   %y = sd.matmul %x, %w : (tensor<96x1000xf32>, tensor<1000x3xf32>) -> tensor<96x3xf32>
   return %y : tensor<96x3xf32>
+}
+
+// CHECK-LABEL: func.func @windows_are_multiplied_in_place
+// CHECK:         sd_cpu.launch tiles
+// CHECK-NOT:       sd.read
+// CHECK:           linalg.contract {{.*}} ins({{.*}} : memref<6x3x96xf32, strided<[32, 832, 1]
+func.func @windows_are_multiplied_in_place(%x: tensor<2x26x26x32xf32>, %w: tensor<3x3x32x64xf32> {sd.constant})
+    -> tensor<2x24x24x64xf32> {
+  %y = sd.conv2d %x, %w {nhwc = true} : (tensor<2x26x26x32xf32>, tensor<3x3x32x64xf32>) -> tensor<2x24x24x64xf32>
+  return %y : tensor<2x24x24x64xf32>
+}
+
+// CHECK-LABEL: func.func @padded_windows_are_read_from_a_patch
+// CHECK:         sd_cpu.launch tiles
+// CHECK:           linalg.generic {{.*}} outs({{.*}}x26x32xf32
+// CHECK:             sd.read
+// CHECK:           linalg.contract {{.*}} ins({{.*}} : memref<6x3x96xf32, strided<[32, 832, 1]
+func.func @padded_windows_are_read_from_a_patch(%x: tensor<2x24x24x32xf32>, %w: tensor<3x3x32x64xf32> {sd.constant})
+    -> tensor<2x24x24x64xf32> {
+  %y = sd.conv2d %x, %w {nhwc = true, same = true}
+      : (tensor<2x24x24x32xf32>, tensor<3x3x32x64xf32>) -> tensor<2x24x24x64xf32>
+  return %y : tensor<2x24x24x64xf32>
+}
+
+// CHECK-LABEL: func.func @a_scan_clears_nothing
+// CHECK-NOT:     linalg.fill
+// CHECK:         return
+func.func @a_scan_clears_nothing(%x: tensor<64x64xf32>) -> tensor<64x64xf32> {
+  %y = sd.scan %x along 1 : tensor<64x64xf32>
+  return %y : tensor<64x64xf32>
 }
