@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 MAX_BYTES = 45 << 20
 
+TESTS = "cuda", "math", "op"
 PACKAGES = "ml_dtypes", "numpy", "tqdm", "pytest", "iniconfig", "packaging", "pluggy", "pygments"
 HOST_LIBRARIES = re.compile(r"lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so")
 SKIPPED = shutil.ignore_patterns("__pycache__", "test", "config-*", "ensurepip", "sitecustomize.py")
@@ -70,7 +71,7 @@ def add_libraries(binary: Path, libraries: Path) -> None:
 def assemble(build: Path, bundle: Path) -> None:
     modules = add_python(bundle)
     copy(build / "python/sdfuse", modules / "sdfuse")
-    built = "lib/libsdfuse.so", "emulator/libcuda.so.1", "bin/cuda-tests", "bin/op-tests"
+    built = "lib/libsdfuse.so", "emulator/libcuda.so.1", *(f"bin/{name}-tests" for name in TESTS)
     for name in built:
         copy(build / name, bundle / name)
     extensions = *modules.glob("sdfuse/*.so"), *modules.glob("lib-dynload/*.so")

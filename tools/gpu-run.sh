@@ -24,6 +24,7 @@ if $runs_tests; then
   "$build/bin/cuda-tests" --gtest_brief=1 || failed+=("the runtime's tests")
   "$python" -m pytest --quiet -p no:cacheprovider "$tests/unit/cuda/test_arrays.py" ||
     failed+=("the Python tests")
+  SDFUSE_TEST_TARGET=cuda "$build/bin/math-tests" --gtest_brief=1 || failed+=("the math functions")
   # Each process holds a context on the device.
   shards=$(($(nproc) < 8 ? $(nproc) : 8))
   seq 0 $((shards - 1)) | SDFUSE_TEST_TARGET=cuda GTEST_TOTAL_SHARDS=$shards \

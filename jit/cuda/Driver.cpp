@@ -41,7 +41,8 @@ Driver load() {
   Driver api;
   resolve(library, api.cuDriverGetVersion);
   int version = 0;
-  api.cuDriverGetVersion.attempt(&version);
+  if (Result result = api.cuDriverGetVersion.attempt(&version); result != Result::Success)
+    fail("{0} is not a working NVIDIA driver (error {1})", libraryName, static_cast<int>(result));
   if (version < oldestDriver)
     fail("the NVIDIA driver is too old: it supports CUDA {0}, but sdfuse needs {1} or later",
          versionText(version), versionText(oldestDriver));

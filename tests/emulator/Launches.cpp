@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -64,10 +65,12 @@ void checkTarget(const ModuleCode &module) {
 
 /// Lets tests keep each module's text, or run other text in its place.
 std::string intercept(const char *image) {
-  if (const char *folder = setting("KEEP"))
+  if (const char *folder = setting("KEEP")) {
+    std::filesystem::create_directories(folder);
     std::ofstream(std::string(folder) + "/" + std::to_string(std::hash<std::string_view>()(image)) +
                   ".ptx")
         << image;
+  }
   const char *replacement = setting("REPLACE");
   if (!replacement)
     return image;

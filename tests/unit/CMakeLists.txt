@@ -23,6 +23,9 @@ target_include_directories(samediff-tests SYSTEM PRIVATE ${SDFUSE_GENERATED})
 target_compile_options(samediff-tests PRIVATE -O0)
 
 sdfuse_unit_test(math-tests MathTest.cpp)
+add_test(NAME math-tests-cuda COMMAND math-tests --gtest_brief=1)
+set_tests_properties(math-tests-cuda PROPERTIES
+  ENVIRONMENT "SDFUSE_VERIFY=1;SDFUSE_TEST_TARGET=cuda;${SDFUSE_EMULATED}")
 
 sdfuse_unit_test(runtime-tests runtime/DiskCacheTest.cpp runtime/RuntimeTest.cpp)
 target_link_libraries(runtime-tests PRIVATE sdfuse_runtime)

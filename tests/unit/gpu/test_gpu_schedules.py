@@ -27,12 +27,14 @@ def draw(shapes, dtype):
     element = ml_dtypes.bfloat16 if dtype == "bfloat16" else np.dtype(dtype)
 
     def numbers(shape):
-        return random.standard_normal(shape) if dtype in TOLERANCES else random.integers(99, size=shape)
+        return (
+            random.standard_normal(shape)
+            if dtype in TOLERANCES
+            else random.integers(99, size=shape)
+        )
 
     return [
-        shape
-        if isinstance(shape, np.ndarray)
-        else np.asarray(numbers(shape)).astype(element)
+        shape if isinstance(shape, np.ndarray) else np.asarray(numbers(shape)).astype(element)
         for shape in shapes
     ]
 
@@ -187,7 +189,13 @@ def test_scans(shape, axis, dtype, extents):
 
 @pytest.mark.parametrize(
     ("table", "axis", "lookups"),
-    [((50, 8), 0, 5), ((300, 132), 0, 200), ((5,), 0, 3000), ((9, 3), 0, 1100), ((3, 40, 2), 1, 70)],
+    [
+        ((50, 8), 0, 5),
+        ((300, 132), 0, 200),
+        ((5,), 0, 3000),
+        ((9, 3), 0, 1100),
+        ((3, 40, 2), 1, 70),
+    ],
     ids=str,
 )
 def test_gradients_of_lookups(table, axis, lookups, extents):
