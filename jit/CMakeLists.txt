@@ -71,5 +71,6 @@ target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-f
 # The disk cache tells builds apart by this.
 target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)
 
+add_subdirectory(export)
 add_subdirectory(formats/onnx)
 add_subdirectory(formats/samediff)

@@ -1,6 +1,7 @@
 #include "jit/CodeCache.h"
 
 #include "jit/Codegen.h"
+#include "jit/Transfer.h"
 #include "jit/runtime/DiskCache.h"
 
 #include "llvm/ADT/SmallString.h"
@@ -9,53 +10,12 @@
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Path.h"
 
-#include <cstring>
 #include <link.h>
 
 namespace sdfuse {
 namespace {
 
 constexpr size_t maxCacheBytes = size_t{256} << 20;
-
-/// Passes each field to `archive`, which writes or reads it. Only one build ever reads an entry,
-/// and only after its checksum, so the format needs no version and no checks.
-template <typename T>
-void transfer(auto &archive, T &value) {
-  auto fields = [&](auto &...each) { (transfer(archive, each), ...); };
-  if constexpr (std::is_scalar_v<T>) {
-    archive.bytes(&value, sizeof value);
-  } else if constexpr (std::is_same_v<T, Formula>) {
-    fields(value.kind, value.value, value.operands);
-  } else if constexpr (std::is_same_v<T, Assumption>) {
-    fields(value.formula, value.isEquality);
-  } else if constexpr (std::is_same_v<T, ResultSignature>) {
-    fields(value.dtype, value.shape, value.dynamicExtents, value.mayOverwrite);
-  } else if constexpr (std::is_same_v<T, Signature>) {
-    // Binding them all makes a new field an error here.
-    auto &[argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare] = value;
-    fields(argumentShapes, results, assumptions, checks, persistentBytes, hasPrepare);
-  } else if constexpr (std::is_same_v<T, ObjectCode>) {
-    fields(value.signature, value.files, value.ptx, value.kernelNames);
-  } else {
-    size_t size = value.size();
-    fields(size);
-    value.resize(size);
-    if constexpr (std::is_same_v<T, std::string>)
-      archive.bytes(value.data(), size);
-    else
-      std::ranges::for_each(value, fields);
-  }
-}
-
-struct Writer {
-  void bytes(const void *data, size_t size) { text.append(static_cast<const char *>(data), size); }
-  std::string text;
-};
-
-struct Reader {
-  void bytes(void *data, size_t size) { std::memcpy(data, std::exchange(next, next + size), size); }
-  const char *next;
-};
 
 /// The linker's hash of a loaded library, from its notes; see elf(5).
 llvm::StringRef buildIdOf(const dl_phdr_info &library) {
@@ -109,12 +69,12 @@ ObjectCode loadOrCompile(llvm::function_ref<std::string()> source,
       llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(build + host + source())));
   ObjectCode code;
   if (std::optional<std::string> entry = cache.load(key)) {
-    Reader reader{entry->data()};
+    ByteReader reader{entry->data()};
     transfer(reader, code);
     return code;
   }
   code = compile();
-  Writer writer;
+  ByteWriter writer;
   transfer(writer, code);
   cache.store(key, writer.text);
   return code;

@@ -55,6 +55,8 @@ public:
 
   /// Adds the op on placeholders whose shapes are `pattern`, one after the other.
   std::vector<NodeId> addTo(GraphState &graph, llvm::ArrayRef<int64_t> pattern) const {
+    // An op that needs to know more must fail, since these programs are not specialized.
+    graph.isResolving = true;
     Operands operands;
     for (auto [index, input] : llvm::enumerate(inputs)) {
       if (input.isAbsent()) {

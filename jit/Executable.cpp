@@ -16,37 +16,24 @@ Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Stored>>
   if (!about.hasPrepare)
     return;
 
-  // Preparation reads only the constants, so the inputs and the results are left null.
-  std::vector<abi::Word> buffers;
-  auto skip = [&](const Shape &shape) {
-    buffers.resize(buffers.size() + 1 + std::ranges::count(shape, dynamic));
-  };
-  std::for_each(about.argumentShapes.begin(), about.argumentShapes.end() - std::ssize(stored),
-                skip);
+  std::vector<abi::Word> addresses;
   for (const std::shared_ptr<Stored> &array : stored)
-    buffers.push_back(reinterpret_cast<abi::Word>(array->read().data()));
-  for (const ResultSignature &result : about.results)
-    skip(result.shape);
+    addresses.push_back(reinterpret_cast<abi::Word>(array->read().data()));
   ArrayCollector nobody;
-  invoke(object.entry(std::string(entryName) + abi::prepareSuffix), buffers.data(), nobody);
+  invoke(object.entry(std::string(entryName) + abi::prepareSuffix),
+         about.wordsForPreparing(addresses).data(), nobody);
 }
 
 Executable::~Executable() = default;
 
 void Executable::invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const {
   runtime::CallRuntime runtime(persistent.get(), options, caller);
-  checkStatus(function(&runtime, buffers));
+  about.throwIfFailed(function(&runtime, buffers));
 }
 
 void Executable::runOnDevice(const abi::Word *buffers) const {
-  checkStatus(kernels->run(reinterpret_cast<abi::gpu::Entry>(entry), buffers, options.record));
-}
-
-void Executable::checkStatus(int64_t status) const {
-  if (status == abi::outOfMemory)
-    fail("out of memory for the intermediate values of a call");
-  if (status != abi::ok)
-    fail("{0}", about.checks.at(status - 1));
+  about.throwIfFailed(
+      kernels->run(reinterpret_cast<abi::gpu::Entry>(entry), buffers, options.record));
 }
 
 } // namespace sdfuse

@@ -31,7 +31,6 @@ public:
 
 private:
   void invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const;
-  void checkStatus(int64_t status) const;
 
   int location;
   /// Null for the CPU.

@@ -1,5 +1,7 @@
 #include "jit/Signature.h"
 
+#include "lowering/Abi.h"
+
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
@@ -42,6 +44,26 @@ bool Signature::admits(ShapeRef symbols) const {
     std::optional<int64_t> value = assumption.formula.evaluate(symbols);
     return value && (assumption.isEquality ? *value == 0 : *value >= 0);
   });
+}
+
+std::vector<abi::Word> Signature::wordsForPreparing(std::span<const abi::Word> stored) const {
+  // Preparation reads only the constants, so the inputs and the results are left null.
+  std::vector<abi::Word> words;
+  auto skip = [&](const Shape &shape) {
+    words.resize(words.size() + 1 + std::ranges::count(shape, dynamic));
+  };
+  std::for_each(argumentShapes.begin(), argumentShapes.end() - std::ssize(stored), skip);
+  words.insert(words.end(), stored.begin(), stored.end());
+  for (const ResultSignature &result : results)
+    skip(result.shape);
+  return words;
+}
+
+void Signature::throwIfFailed(int64_t status) const {
+  if (status == abi::outOfMemory)
+    throw Error("out of memory for the intermediate values of a call");
+  if (status != abi::ok)
+    throw Error(checks.at(status - 1));
 }
 
 } // namespace sdfuse

@@ -49,6 +49,10 @@ struct Signature {
 
   /// Whether the code is valid for these values of its symbols.
   bool admits(ShapeRef symbols) const;
+  /// The buffers that the code's `prepare` takes, given the addresses of the last arguments.
+  std::vector<int64_t> wordsForPreparing(std::span<const int64_t> stored) const;
+  /// Takes what an entry point returns.
+  void throwIfFailed(int64_t status) const;
 };
 
 inline constexpr const char *entryName = "main";

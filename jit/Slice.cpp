@@ -51,6 +51,12 @@ llvm::SetVector<NodeId> inCallingOrder(GraphState &graph, llvm::ArrayRef<NodeId>
   return order;
 }
 
+/// The attributes of an argument that every call passes the same contents for.
+mlir::DictionaryAttr asConstant(mlir::Builder &builder) {
+  return builder.getDictionaryAttr(
+      builder.getNamedAttr(sd::SDDialect::constantAttrName, builder.getUnitAttr()));
+}
+
 FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
                       llvm::ArrayRef<mlir::Operation *> ops, llvm::ArrayRef<NodeId> results) {
   mlir::MLIRContext *context = graph.context();
@@ -64,8 +70,7 @@ FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
   llvm::SmallVector<mlir::DictionaryAttr> attributes;
   for (const Node &node : arguments) {
     copies.map(node.value, body->addArgument(plainType(node.value.getType()), node.value.getLoc()));
-    mlir::NamedAttribute constant(sd::SDDialect::constantAttrName, builder.getUnitAttr());
-    attributes.push_back(node.kind == NodeKind::Constant ? builder.getDictionaryAttr(constant)
+    attributes.push_back(node.kind == NodeKind::Constant ? asConstant(builder)
                                                          : builder.getDictionaryAttr({}));
   }
   // The first pass infers every type again, from those of the arguments.
@@ -164,6 +169,15 @@ void Slice::refuseWhatIsMissing() const {
   if (!phrases.empty())
     fail("the results need what sdfuse does not support: {0}",
          llvm::join(llvm::make_second_range(phrases), "; "));
+}
+
+void Slice::freezeVariables() {
+  auto function = cast<FuncOp>(*copy->function);
+  mlir::Builder builder(function.getContext());
+  llvm::SmallVector<mlir::DictionaryAttr> attributes(copy->parts.inputs.size(),
+                                                     builder.getDictionaryAttr({}));
+  attributes.resize(copy->arguments.size(), asConstant(builder));
+  function.setAllArgAttrs(attributes);
 }
 
 template <typename Use>

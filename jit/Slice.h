@@ -33,6 +33,9 @@ public:
   /// Names everything in it that we cannot run.
   void refuseWhatIsMissing() const;
 
+  /// Compiles every stored array as a constant from now on.
+  void freezeVariables();
+
   ObjectCode compileCode(ShapeRef symbols, const CompileOptions &options, Purpose purpose) const;
   std::shared_ptr<const Program> compile(const CompileOptions &options) const;
   /// For inputs of static shape. The program lets go of the graph, so it cannot be explained.

@@ -10,9 +10,10 @@ directory=build options=()
 install_system_packages() {
   local packages=(
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist flatbuffers-compiler
-    git libbenchmark-dev libflatbuffers-dev libgmock-dev libgtest-dev libmlir-22-dev libonnx-dev
-    libprotobuf-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build patchelf
-    protobuf-compiler python3-dev python3-venv xz-utils zlib1g-dev
+    gcc git libbenchmark-dev libcli11-dev libcsv-dev libflatbuffers-dev libgmock-dev libgtest-dev
+    libmlir-22-dev libonnx-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev
+    llvm-22-tools mlir-22-tools ninja-build nlohmann-json3-dev patchelf protobuf-compiler
+    python3-dev python3-venv xz-utils zlib1g-dev
   )
   local installed
   installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null |

@@ -18,7 +18,7 @@ This page is generated from the records in `ops/`, by `cmake --build build --tar
 Each op has its name in libnd4j, and the inputs and argument lists of the generic form, `g.op(name,
 inputs, iargs, targs, bargs, dargs)`. An input in brackets may be left out, and `= ` gives a default.
 A *scalar* is an input or else the next entry of `targs`. A *static* input decides a shape or an axis,
-so it must be a constant. Typed methods are shown as Python has them; C++ takes the same parameters
+so it is read at compile time. Typed methods are shown as Python has them; C++ takes the same parameters
 under the name beside them.
 )";
 

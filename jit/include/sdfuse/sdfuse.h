@@ -4,5 +4,6 @@
 
 #include "sdfuse/DeviceArray.h"
 #include "sdfuse/Exec.h"
+#include "sdfuse/Export.h"
 #include "sdfuse/Graph.h"
 #include "sdfuse/Initializers.h"

@@ -76,6 +76,53 @@ static void trains(sdfuse_graph *graph, sdfuse_value loss, sdfuse_value w, sdfus
   sdfuse_trainer_free(trainer);
 }
 
+static void savesAndResumes(sdfuse_graph *graph, sdfuse_value loss) {
+  const char *path = "c-api-test.mlir";
+  sdfuse_graph *loaded = NULL;
+  CHECK(sdfuse_graph_set_list(graph, SDFUSE_OUTPUTS, &loss, 1) && sdfuse_graph_save(graph, path));
+  CHECK(sdfuse_graph_load(path, &loaded) && remove(path) == 0);
+  sdfuse_function *function = NULL;
+  sdfuse_tensor_info info;
+  CHECK(sdfuse_graph_compile(loaded, NULL, &function));
+  CHECK(sdfuse_function_result(function, 0, &info) && strcmp(info.name, "loss") == 0);
+  sdfuse_function_free(function);
+
+  sdfuse_trainer *trainer = NULL;
+  CHECK_FAILS(sdfuse_graph_trainer(loaded, 0, NULL, &trainer), "learning rate was a function");
+  sdfuse_training_options options = {.updater = "sgd_updater", .learning_rate = 1};
+  CHECK(sdfuse_graph_trainer(loaded, 0, &options, &trainer));
+  CHECK(sdfuse_trainer_iteration(trainer) == 2);
+  CHECK(sdfuse_trainer_finish_epoch(trainer) && sdfuse_trainer_epoch(trainer) == 1);
+  sdfuse_trainer_free(trainer);
+  sdfuse_graph_free(loaded);
+}
+
+static void leavesTheRankAndTheInputToTheCall(sdfuse_view fallback) {
+  const char text[] = "func.func @f(%x: tensor<*xf32>) { return }";
+  sdfuse_graph *graph = NULL;
+  sdfuse_value x = 0, y = 0;
+  size_t count = 0;
+  CHECK_FAILS(sdfuse_graph_load_bytes(text, 20, &graph), "cannot load the model: line 1");
+  CHECK(sdfuse_graph_load_bytes(text, strlen(text), &graph));
+  CHECK(sdfuse_graph_list(graph, SDFUSE_PLACEHOLDERS, &x, &count) && count == 1);
+  CHECK(sdfuse_graph_set_default(graph, x, &fallback));
+  CHECK_FAILS(sdfuse_graph_make_trainable(graph, &x, 1), "is no float constant");
+  CHECK(sdfuse_graph_op(graph, "neg", &x, 1, NULL, &y, NULL));
+  sdfuse_tensor_info info;
+  CHECK(sdfuse_graph_info(graph, x, &info) && info.rank == SDFUSE_UNKNOWN_RANK && info.has_default);
+  const sdfuse_op_summary *ops = NULL;
+  CHECK(sdfuse_graph_ops(graph, &ops, &count) && count == 1 && ops[0].is_deferred);
+
+  sdfuse_compile_request request = {&y, 1};
+  sdfuse_function *function = NULL;
+  sdfuse_arrays *results = NULL;
+  CHECK(sdfuse_graph_compile(graph, &request, &function));
+  CHECK(sdfuse_function_call(function, NULL, 0, &results) && element(results, 0, 1) == -4);
+  sdfuse_arrays_free(results);
+  sdfuse_function_free(function);
+  sdfuse_graph_free(graph);
+}
+
 static void runsOneOp(sdfuse_view x) {
   double cutoff = 3.5;
   sdfuse_arguments arguments = {.targs = &cutoff, .num_targs = 1};
@@ -105,6 +152,8 @@ int main(void) {
 
   callsAFunction(graph, loss, factors[1], viewOfPair(input));
   trains(graph, loss, factors[1], viewOfPair(input));
+  savesAndResumes(graph, loss);
+  leavesTheRankAndTheInputToTheCall(viewOfPair(input));
   runsOneOp(viewOfPair(input));
   sdfuse_graph_free(graph);
   return 0;

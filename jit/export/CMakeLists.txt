@@ -1,0 +1,20 @@
+# The runtime of an exported library is one relocatable object, which sdfuse holds as data. It has
+# the little of LLVM's support code that it uses linked in.
+add_library(sdfuse_export_runtime OBJECT Runtime.cpp ../Signature.cpp)
+target_link_libraries(sdfuse_export_runtime PRIVATE sdfuse_runtime)
+
+set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.o)
+add_custom_command(
+  OUTPUT ${runtime}
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${runtime} $<TARGET_OBJECTS:sdfuse_export_runtime>
+          $<TARGET_FILE:sdfuse_runtime> $<TARGET_FILE:LLVMTargetParser> $<TARGET_FILE:LLVMSupport>
+          $<TARGET_FILE:LLVMDemangle>
+  DEPENDS $<TARGET_OBJECTS:sdfuse_export_runtime> sdfuse_export_runtime sdfuse_runtime
+  COMMAND_EXPAND_LISTS
+  COMMENT "Linking the runtime of exported libraries")
+add_custom_target(sdfuse_export_object DEPENDS ${runtime})
+
+add_dependencies(sdfuse sdfuse_export_object)
+target_sources(sdfuse PRIVATE CInterface.cpp Export.cpp)
+set_source_files_properties(Export.cpp TARGET_DIRECTORY sdfuse PROPERTIES
+  OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS SDFUSE_EXPORTED_RUNTIME="${runtime}")

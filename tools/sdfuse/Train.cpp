@@ -1,0 +1,114 @@
+#include "tools/sdfuse/Commands.h"
+#include "tools/sdfuse/Messages.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <iostream>
+#include <unistd.h>
+
+namespace sdfuse::command {
+namespace {
+
+volatile std::sig_atomic_t isInterrupted = 0;
+
+/// A second interrupt ends the process as usual.
+void noteInterrupt(int signal) {
+  isInterrupted = 1;
+  std::signal(signal, SIG_DFL);
+}
+
+Updater updaterNamed(const std::string &name) {
+  struct Choice {
+    std::string name;
+    Updater updater;
+  };
+  const Choice choices[] = {{"sgd", Updater::sgd()},           {"nesterovs", Updater::nesterovs()},
+                            {"adagrad", Updater::adaGrad()},   {"rmsprop", Updater::rmsProp()},
+                            {"adadelta", Updater::adaDelta()}, {"adam", Updater::adam()},
+                            {"amsgrad", Updater::amsGrad()},   {"nadam", Updater::nadam()},
+                            {"adamax", Updater::adaMax()}};
+  const Choice *found = std::ranges::find(choices, name, &Choice::name);
+  if (found == std::end(choices))
+    fail("there is no updater ", inQuotes(name), "; the updaters are ", namesOf(choices));
+  return found->updater;
+}
+
+/// The model's own, but for what the flags say.
+TrainingSetup setupFor(const Graph &graph, const TrainRequest &request) {
+  std::optional<TrainingSetup> saved = graph.training();
+  if (request.updater.empty() && !saved)
+    fail("the model has no training configuration; give --updater");
+  if (request.updater.empty() && !saved->missing.empty())
+    fail("the model's training configuration needs ", saved->missing,
+         ", which sdfuse does not support; give --updater");
+  TrainingSetup setup = saved ? *saved : TrainingSetup{Updater::sgd()};
+  if (!request.updater.empty())
+    setup.updater = updaterNamed(request.updater);
+  if (request.learningRate)
+    setup.updater.learningRate = *request.learningRate;
+  if (!request.hyperparameters.empty())
+    setup.updater.hyperparameters = request.hyperparameters;
+  for (const TrainingFlag &flag : trainingFlags)
+    if (std::optional<double> number = request.options.at(flag.name))
+      setup.options.*flag.field = *number;
+  if (!request.variables.empty())
+    setup.options.variables = operandsNamed(request.variables);
+  setup.options.restart = request.restart;
+  return setup;
+}
+
+/// Finds out before the training, and not after it, that the format or the folder will not do.
+void rehearseSave(const Graph &graph, const std::filesystem::path &destination) {
+  std::filesystem::path trial = destination;
+  trial.replace_filename(".sdfuse-trial-" + std::to_string(getpid()) +
+                         destination.extension().string());
+  try {
+    graph.save(trial);
+  } catch (const Error &error) {
+    std::string message = error.what();
+    if (size_t at = message.find(trial.native()); at != std::string::npos)
+      message.replace(at, trial.native().size(), destination.native());
+    fail(message);
+  }
+  remove(trial);
+}
+
+} // namespace
+
+void train(const Graph &graph, const Request &request) {
+  const TrainRequest &training = request.train;
+  graph.makeTrainable(operandsNamed(training.constants));
+  TrainingSetup setup = setupFor(graph, training);
+  setup.options.compile = request.compile;
+  if (training.loss.empty() && graph.losses().empty())
+    fail("the model names no loss; give --loss");
+  Trainer trainer = graph.trainer(training.loss.empty() ? Operand() : training.loss, setup.updater,
+                                  setup.options);
+  NamedArrays data = readInputs(graph, trainer.inputs(), request.inputs);
+  std::vector<ArrayView> arrays = inCallingOrder(data, trainer.inputs());
+  rehearseSave(graph, request.destination);
+
+  FitOptions options = training.fit;
+  options.epochs = training.epochs.value_or(training.steps.value_or(1));
+  int64_t firstEpoch = trainer.epoch(), steps = 0;
+  options.afterStep = [&](const Progress &progress) {
+    if (!std::isfinite(progress.loss))
+      fail("the loss of step ", trainer.iteration(), " is ", progress.loss,
+           ", so nothing was saved; check the data, or lower the learning rate");
+    return ++steps != training.steps && !isInterrupted;
+  };
+  std::signal(SIGINT, noteInterrupt);
+  History history = trainer.fit(arrays, options);
+  graph.save(request.destination);
+
+  std::cout << "epoch,loss\n";
+  for (double loss : history.epochLosses)
+    std::cout << ++firstEpoch << ',' << loss << '\n';
+  if (isInterrupted)
+    fail("interrupted; saved ", request.destination, " at iteration ", trainer.iteration());
+  if (options.showProgress)
+    std::cerr << "saved " << request.destination << " at iteration " << trainer.iteration() << '\n';
+}
+
+} // namespace sdfuse::command

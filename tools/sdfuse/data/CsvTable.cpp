@@ -1,0 +1,248 @@
+#include "tools/sdfuse/data/CsvTable.h"
+
+#include "tools/sdfuse/Messages.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <charconv>
+#include <strings.h>
+
+namespace sdfuse::command {
+namespace {
+
+using Number = std::variant<int64_t, double>;
+constexpr size_t npos = std::string_view::npos;
+
+/// Excel's "Unicode text" and Windows PowerShell write UTF-16, with a byte-order mark.
+std::string fromUtf16(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"))
+    return "";
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char *from = const_cast<char *>(bytes.data()), *to = text.data();
+  size_t fromLeft = bytes.size(), toLeft = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &from, &fromLeft, &to, &toLeft);
+  iconv_close(converter);
+  if (fromLeft > 0)
+    fail("it starts as UTF-16 does, but is not");
+  text.resize(text.size() - toLeft);
+  return text;
+}
+
+std::string_view checkedText(std::string_view text) {
+  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+  if (text.substr(0, 1024).find('\0') != npos)
+    fail("it is neither text nor a .npy or .npz file");
+  text.remove_prefix(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+  return text;
+}
+
+bool isWord(std::string_view cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return cell.size() == word.size() && strncasecmp(cell.data(), word.data(), word.size()) == 0;
+  });
+}
+
+std::optional<Number> parseNumber(std::string_view cell) {
+  if (cell.starts_with('+') && !cell.starts_with("+-"))
+    cell.remove_prefix(1);
+  double real = 0;
+  auto [end, error] = std::from_chars(cell.begin(), cell.end(), real);
+  if (error != std::errc() || end != cell.end())
+    return isWord(cell, {"true", "false"}) ? std::optional<Number>(isWord(cell, {"true"}) ? 1 : 0)
+                                           : std::nullopt;
+  constexpr double largestExact = 0x1p53;
+  if (int64_t integer = 0; std::abs(real) >= largestExact)
+    if (auto whole = std::from_chars(cell.begin(), cell.end(), integer);
+        whole.ec == std::errc() && whole.ptr == cell.end())
+      return integer;
+  return real;
+}
+
+bool looksLikeNumber(std::string_view cell) {
+  std::string text(cell);
+  std::ranges::replace(text, ',', '.');
+  return parseNumber(text).has_value();
+}
+
+/// The mark of a missing value names no column.
+bool looksLikeData(std::string_view cell) {
+  return looksLikeNumber(cell) || isWord(cell, {"na", "n/a", "#n/a", "null", "none", "?"});
+}
+
+/// Whether `digits` is such as "-12,345,678", where `mark` is the comma.
+bool groupsThousands(std::string_view digits, char mark) {
+  digits.remove_prefix(std::min(digits.find_first_not_of("+-"), digits.size()));
+  size_t first = digits.find(mark);
+  if (first < 1 || first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0)
+    return false;
+  for (size_t at = 0; at < digits.size(); ++at)
+    if (at % 4 == first % 4 ? digits[at] != mark : digits[at] < '0' || digits[at] > '9')
+      return false;
+  return true;
+}
+
+/// The one that finds most numbers in one of the first rows. With decimal commas a semicolon finds
+/// at least as many as a comma does, so it comes first.
+char detectDelimiter(std::string_view text, int64_t skippedLines) {
+  constexpr int sampledRows = 100;
+  constexpr size_t sampledNumbers = 1000;
+  std::pair<char, size_t> best{',', 0};
+  for (char candidate : {'\t', ';', '|', ',', ' '}) {
+    CsvRows rows(text, candidate, skippedLines);
+    size_t numbers = 0, widest = 0;
+    for (int row = 0; row < sampledRows && numbers < sampledNumbers && rows.next(); ++row) {
+      size_t before = numbers;
+      for (size_t column = 0; column < rows.size(); ++column)
+        numbers += looksLikeNumber(rows[column]) ? 1 : 0;
+      widest = std::max(widest, numbers - before);
+    }
+    if (widest > best.second)
+      best = {candidate, widest};
+  }
+  return best.first;
+}
+
+char delimiterOf(std::string_view text, const CsvOptions &options) {
+  if (options.delimiter.empty())
+    return detectDelimiter(text, options.skipRows.value_or(0));
+  if (options.delimiter == "tab" || options.delimiter == "\\t")
+    return '\t';
+  if (options.delimiter.size() != 1)
+    fail("the delimiter must be one character, or 'tab'");
+  return options.delimiter[0];
+}
+
+} // namespace
+
+CsvTable::CsvTable(std::string_view bytes, const CsvOptions &options)
+    : decoded(fromUtf16(bytes)), text(checkedText(decoded.empty() ? bytes : decoded)),
+      delimiter(delimiterOf(text, options)), decimal(options.decimal),
+      rows(text, delimiter, options.skipRows.value_or(0)) {
+  findFirstRow();
+  if (!options.skipRows)
+    refuseNumberedHeader();
+}
+
+bool CsvTable::nextUncommented() {
+  while (rows.next())
+    if (rows[0] != "#" && !rows[0].starts_with("# "))
+      return true;
+  if (rows.hasOpenQuote())
+    fail("row ", rows.line(), ": a quote is never closed");
+  return false;
+}
+
+void CsvTable::findFirstRow() {
+  auto hasData = [&] {
+    for (size_t column = 0; column < rows.size(); ++column)
+      if (looksLikeData(rows[column]))
+        return true;
+    return false;
+  };
+  // Above the data, the header is the last row of several cells; the others are titles.
+  while (true) {
+    if (!nextUncommented())
+      fail("it has no row of numbers");
+    if (hasData())
+      break;
+    if (rows.size() < 2 && names.size() > 1)
+      continue;
+    names.clear();
+    for (size_t column = 0; column < rows.size(); ++column)
+      names.emplace_back(rows[column]);
+  }
+  firstLine = rows.line();
+  if (names.size() < rows.size())
+    names.assign(rows.size(), "");
+  for (size_t column = 0; column < names.size(); ++column)
+    (names[column].empty() && rows[column].empty() ? blank : used).push_back(column);
+}
+
+/// pandas names the columns of an array 0, 1, 2 and so on.
+void CsvTable::refuseNumberedHeader() const {
+  for (size_t position = 0; position < used.size(); ++position)
+    if (rows[used[position]] != std::to_string(position) || !names[used[position]].empty())
+      return;
+  CsvRows below(text, delimiter, firstLine);
+  if (used.size() < 2 || !below.next())
+    return;
+  for (size_t column = 0; column < below.size(); ++column)
+    if (below[column].find_first_of(".,") != npos)
+      fail("row ", firstLine, " counts from 0, so it may be a header; give --skip-rows ", firstLine,
+           " if it is, and --skip-rows ", firstLine - 1, " if it is data");
+}
+
+bool CsvTable::next() {
+  if (!nextUncommented()) {
+    checkDecimalMarks();
+    return false;
+  }
+  auto isFilled = [&](size_t column) { return !rows[column].empty(); };
+  auto filled = std::ranges::find_if(blank, isFilled);
+  if (filled != blank.end() || rows.size() > names.size())
+    refuse(filled != blank.end() ? *filled : rows.size() - 1,
+           "is in a column that is empty in row " + std::to_string(firstLine) +
+               ", where the data starts; if that is a title or a header, give --skip-rows " +
+               std::to_string(firstLine));
+  return true;
+}
+
+std::string CsvTable::placeOf(size_t column) const {
+  constexpr size_t mostShown = 40;
+  std::string_view cell = rows[column];
+  return "row " + std::to_string(rows.line()) + ", column " + std::to_string(column + 1) + ": " +
+         (cell.empty() ? "the cell" : inQuotes(cell.substr(0, mostShown)));
+}
+
+void CsvTable::refuse(size_t column, const std::string &fault) const {
+  fail(placeOf(column), " ", fault);
+}
+
+std::string_view CsvTable::normalized(size_t column) {
+  std::string_view cell = rows[column];
+  if (!decimal.empty()) {
+    char grouping = decimal == "," ? '.' : ',';
+    scratch = cell;
+    if (groupsThousands(cell.substr(0, cell.find(decimal)), grouping))
+      std::erase(scratch, grouping);
+    else if (cell.find(grouping) != npos)
+      refuse(column, "is not a number whose decimal mark is " + inQuotes(decimal));
+  } else if (cell.find(',') == npos) {
+    if (firstPoint.empty() && cell.find('.') != npos)
+      firstPoint = placeOf(column);
+    return cell;
+  } else {
+    if (cell.find('.') != npos || std::ranges::count(cell, ',') > 1)
+      refuse(column, "is not a plain number; if it groups thousands, give --decimal");
+    if (firstComma.empty())
+      firstComma = placeOf(column);
+    hasDecimalComma |= !groupsThousands(cell, ',');
+    scratch = cell;
+  }
+  std::ranges::replace(scratch, ',', '.');
+  return scratch;
+}
+
+void CsvTable::checkDecimalMarks() const {
+  if (!firstComma.empty() && !firstPoint.empty())
+    fail(firstComma, " has a comma, and ", firstPoint,
+         " has a point; give --decimal to say which is the decimal mark");
+  if (!firstComma.empty() && !hasDecimalComma)
+    fail(firstComma, " may have a decimal comma or may group thousands; give --decimal , or ",
+         "--decimal .");
+}
+
+Number CsvTable::number(size_t column) {
+  if (std::optional<Number> parsed = parseNumber(normalized(column)))
+    return *parsed;
+  if (rows[column].empty())
+    refuse(column, "is empty");
+  refuse(column, rows.line() > firstLine
+                     ? "is not a number"
+                     : "is not a number; if the row is a title or a header, give --skip-rows " +
+                           std::to_string(firstLine));
+}
+
+} // namespace sdfuse::command
