@@ -89,6 +89,10 @@ public:
   /// state if the updater is of the same kind.
   Trainer trainer(const Operand &loss = {}, const std::optional<Updater> &updater = {},
                   const TrainingOptions &options = {}) const;
+  Trainer trainer(const Operand &loss, const Updater &updater,
+                  const TrainingOptions &options = {}) const {
+    return trainer(loss, std::optional(updater), options);
+  }
   /// That of the newest trainer, or else of the file that the graph came from.
   std::optional<TrainingSetup> training() const;
 
