@@ -62,7 +62,7 @@ def save_model(path: str, megabytes: int) -> None:
     g = sdfuse.Graph()
     x = g.placeholder("x", "float32", [-1, WIDTH])
     shape = (WIDTH, max(1, megabytes * 10**5 // (4 * WIDTH)))
-    parts = [x @ g.var(f"w{i}", sdfuse.init.normal(shape, seed=i)) for i in range(10)]
+    parts = [x @ g.var(f"w{i}", sdfuse.init.normal(shape, 0, 1, seed=i)) for i in range(10)]
     g.outputs = g.op("reduce_sum", [sum(parts[1:], parts[0])], iargs=[1])[0].rename("y")
     g.save(path)
 
@@ -77,7 +77,9 @@ def save_chain(path: str, ops: int) -> None:
 
 def save_input(path: str, megabytes: int) -> None:
     bytes_each = 9 if path.endswith(".csv") else 4
-    xs = sdfuse.init.uniform((max(1, megabytes * 10**6 // (bytes_each * WIDTH)), WIDTH), 0, 1)
+    xs = sdfuse.init.uniform(
+        (max(1, megabytes * 10**6 // (bytes_each * WIDTH)), WIDTH), 0, 1, seed=0
+    )
     if path.endswith(".csv"):
         np.savetxt(path, xs, "%.6f", ",")
     elif path.endswith(".npz"):
@@ -130,7 +132,7 @@ def real_models(runs: int) -> None:
     print("\n| Model | Job | The command | Python |\n|---|---|---|---|")
     rows = 10_000
     labels = np.eye(10, dtype="float32")[np.arange(rows) % 10]
-    np.save("images.npy", sdfuse.init.uniform((rows, 784), 0, 1))
+    np.save("images.npy", sdfuse.init.uniform((rows, 784), 0, 1, seed=0))
     np.save("image.npy", np.load("images.npy")[:1])
     np.save("labels.npy", labels)
     for name in ["mlp_mnist.fb", "lenet_mnist.fb"]:
@@ -147,7 +149,9 @@ def real_models(runs: int) -> None:
             print(f"| `{name}` | {job} |", " | ".join(map(str, costs)), "|", flush=True)
         command = ["sdfuse", "train", model, "images.npy", "labels.npy", "--quiet", "--to", "t.fb"]
         fit = "g.trainer().fit(np.load('images.npy'), np.load('labels.npy'), progress=False)"
-        costs = (measure(each, runs) for each in [command, python(f"{load}; {fit}; g.save('t.fb')")])
+        costs = (
+            measure(each, runs) for each in [command, python(f"{load}; {fit}; g.save('t.fb')")]
+        )
         print(f"| `{name}` | an epoch of them |", " | ".join(map(str, costs)), "|", flush=True)
 
 

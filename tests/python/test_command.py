@@ -148,6 +148,7 @@ CLEAN = "0.5,-1.25\n2,3.5\n-0.75,1000.5\n"
         (CLEAN.replace(",", "   "), []),
         (CLEAN.replace(",", ", "), []),
         (CLEAN.replace("\n", "\r"), []),
+        (CLEAN.replace("-", "\N{MINUS SIGN}"), []),
         (CLEAN.replace(",", ";").replace(".", ","), []),
         ("\ufeffSamples, May\r\n\r\nfirst;second\r\n" + CLEAN.replace(",", ";") + ";\r\n", []),
         (CLEAN.replace(",", "\t").encode("utf-16"), []),
@@ -172,6 +173,8 @@ def test_a_csv_as_people_save_it_gives_the_same_result(text, flags):
         ("a,b\n\n1,2\n3,x\n", "row 4, column 2: 'x' is not a number"),
         ("1,O.5\n3,4\n", "row 1, column 2: 'O.5' is not a number"),
         ("NA,NA\n3,4\n", "row 1, column 1: 'NA' is not a number"),
+        (",2\n3,4\n", "row 1, column 1: the cell is empty"),
+        ("1,2\nThe end\n", "row 2, column 1: 'The end' stands alone"),
         ("1,2\n3\n", "row 2, column 2: the cell is empty"),
         ("1,2\n3,4,5\n", "row 2, column 3: '5' is in a column that is empty in row 1"),
         ("1,1e50\n", "row 1, column 2: '1e50' is no float32"),
@@ -207,7 +210,9 @@ def test_names_stay_text(g):
     assert '=a \\"b\\", */ \\\\ ' in output("explain", "odd.mlir", "--graphviz")
     assert "\x1b" not in output("inspect", "odd.mlir") + output("explain", "odd.mlir")
     output("compile", "odd.mlir", "--to", "lib1 %$'odd.so")
-    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "1 %$'odd.h"], check=True)
+    subprocess.run(
+        ["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "1 %$'odd.h"], check=True
+    )
 
 
 def test_explain_lower_and_bench():

@@ -26,6 +26,10 @@ void addList(CLI::App &command, const char *name, std::vector<std::string> &list
   command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
 }
 
+void addOffSwitch(CLI::App &command, const char *name, bool &setting, const char *help) {
+  command.add_flag_callback(name, [&setting] { setting = false; }, help);
+}
+
 class CommandLine {
 public:
   CommandLine() {
@@ -77,7 +81,7 @@ private:
         ->capture_default_str();
     command.add_option("--threads", request.compile.threads, "The most threads; 0 for all");
     command.add_flag("--tf32", request.compile.tf32, "Let a GPU use TensorFloat-32");
-    command.add_flag("!--no-fuse", request.compile.fuse, "Give each primitive its own kernel");
+    addOffSwitch(command, "--no-fuse", request.compile.fuse, "Give each primitive its own kernel");
 
     CLI::App &csv = *command.add_option_group("CSV");
     addList(csv, "--columns", inputs.columns, "NAME=LIST",
@@ -130,9 +134,9 @@ private:
     command.add_option("--batch-size", training.fit.batchSize, "Rows in each step")
         ->check(positive)
         ->capture_default_str();
-    command.add_flag("!--no-shuffle", training.fit.shuffle, "Take the rows in order");
+    addOffSwitch(command, "--no-shuffle", training.fit.shuffle, "Take the rows in order");
     command.add_option("--seed", training.fit.seed, "For the shuffling");
-    command.add_flag("!--quiet", training.fit.showProgress, "Show no progress");
+    addOffSwitch(command, "--quiet", training.fit.showProgress, "Show no progress");
 
     CLI::App &setup = *command.add_option_group("Configuration", "Each overrides the model's own");
     setup.add_option("--loss", training.loss, "The value whose sum is minimized");

@@ -45,6 +45,8 @@ bool isWord(std::string_view cell, std::initializer_list<std::string_view> words
 }
 
 std::optional<Number> parseNumber(std::string_view cell) {
+  if (constexpr std::string_view minusSign = "\u2212"; cell.starts_with(minusSign))
+    return parseNumber("-" + std::string(cell.substr(minusSign.size())));
   if (cell.starts_with('+') && !cell.starts_with("+-"))
     cell.remove_prefix(1);
   double real = 0;
@@ -121,8 +123,11 @@ CsvTable::CsvTable(std::string_view bytes, const CsvOptions &options)
       delimiter(delimiterOf(text, options)), decimal(options.decimal),
       rows(text, delimiter, options.skipRows.value_or(0)) {
   findFirstRow();
-  if (!options.skipRows)
-    refuseNumberedHeader();
+  CsvRows second(text, delimiter, firstLine);
+  second.next();
+  findUsedColumns(second);
+  if (!options.skipRows && used.size() > 1)
+    refuseNumberedHeader(second);
 }
 
 bool CsvTable::nextUncommented() {
@@ -156,20 +161,23 @@ void CsvTable::findFirstRow() {
   firstLine = rows.line();
   if (names.size() < rows.size())
     names.assign(rows.size(), "");
-  for (size_t column = 0; column < names.size(); ++column)
-    (names[column].empty() && rows[column].empty() ? blank : used).push_back(column);
+}
+
+/// The second row tells an empty column from a cell that the first row lacks.
+void CsvTable::findUsedColumns(const CsvRows &second) {
+  for (size_t column = 0; column < names.size(); ++column) {
+    bool isBlank = names[column].empty() && rows[column].empty() && second[column].empty();
+    (isBlank ? blank : used).push_back(column);
+  }
 }
 
 /// pandas names the columns of an array 0, 1, 2 and so on.
-void CsvTable::refuseNumberedHeader() const {
+void CsvTable::refuseNumberedHeader(const CsvRows &second) const {
   for (size_t position = 0; position < used.size(); ++position)
     if (rows[used[position]] != std::to_string(position) || !names[used[position]].empty())
       return;
-  CsvRows below(text, delimiter, firstLine);
-  if (used.size() < 2 || !below.next())
-    return;
-  for (size_t column = 0; column < below.size(); ++column)
-    if (below[column].find_first_of(".,") != npos)
+  for (size_t column = 0; column < second.size(); ++column)
+    if (second[column].find_first_of(".,") != npos)
       fail("row ", firstLine, " counts from 0, so it may be a header; give --skip-rows ", firstLine,
            " if it is, and --skip-rows ", firstLine - 1, " if it is data");
 }
@@ -179,6 +187,8 @@ bool CsvTable::next() {
     checkDecimalMarks();
     return false;
   }
+  if (rows.size() == 1 && used.size() > 1 && !looksLikeData(rows[0]))
+    refuse(0, "stands alone among the rows of numbers");
   auto isFilled = [&](size_t column) { return !rows[column].empty(); };
   auto filled = std::ranges::find_if(blank, isFilled);
   if (filled != blank.end() || rows.size() > names.size())
@@ -190,10 +200,13 @@ bool CsvTable::next() {
 }
 
 std::string CsvTable::placeOf(size_t column) const {
-  constexpr size_t mostShown = 40;
   std::string_view cell = rows[column];
+  // Cuts a long cell between two characters of UTF-8.
+  size_t shown = 40;
+  while (shown > 1 && shown < cell.size() && (cell[shown] & 0xC0) == 0x80)
+    --shown;
   return "row " + std::to_string(rows.line()) + ", column " + std::to_string(column + 1) + ": " +
-         (cell.empty() ? "the cell" : inQuotes(cell.substr(0, mostShown)));
+         (cell.empty() ? "the cell" : inQuotes(cell.substr(0, shown)));
 }
 
 void CsvTable::refuse(size_t column, const std::string &fault) const {

@@ -16,7 +16,7 @@ public:
 
   /// A name for each column, which is empty if the file gives none.
   const std::vector<std::string> &header() const { return names; }
-  /// The columns that have a name or a first value.
+  /// The columns that have a name or a value in the first two rows.
   const std::vector<size_t> &usedColumns() const { return used; }
 
   int64_t firstRow() const { return firstLine; }
@@ -31,7 +31,8 @@ public:
 private:
   std::string placeOf(size_t column) const;
   void findFirstRow();
-  void refuseNumberedHeader() const;
+  void findUsedColumns(const CsvRows &second);
+  void refuseNumberedHeader(const CsvRows &second) const;
   bool nextUncommented();
   /// The cell with a point as its decimal mark, and no other mark.
   std::string_view normalized(size_t column);
