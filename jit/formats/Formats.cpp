@@ -10,6 +10,7 @@
 #include "jit/formats/samediff/SameDiff.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace sdfuse {
@@ -41,6 +42,13 @@ void checkSize(uint64_t bytes) {
     fail("its {0} bytes are beyond the limit of {1}", bytes, maxFileBytes);
 }
 
+/// Other languages could not show or spell a name that is not UTF-8.
+void checkNames(const GraphState &graph) {
+  for (const Node &node : graph.nodes())
+    if (!llvm::json::isUTF8(node.name))
+      fail("the name '{0}' is not UTF-8", node.name);
+}
+
 Graph read(const Source &source) {
   checkSize(source.bytes.size());
   if (source.bytes.empty())
@@ -51,6 +59,7 @@ Graph read(const Source &source) {
     Graph graph;
     auto lock = GraphState::of(graph).open();
     format.read(source, graph);
+    checkNames(GraphState::of(graph));
     return graph;
   }
   fail("it is in none of the formats {0}", extensions(/*onlyWritable=*/false));
@@ -87,7 +96,9 @@ auto attempt(const std::string &what, auto action) {
   try {
     return action();
   } catch (const Error &error) {
-    fail("cannot {0}: {1}", what, error.what());
+    // The message may quote a damaged file.
+    std::string message = llvm::formatv("cannot {0}: {1}", what, error.what());
+    throw Error(llvm::json::isUTF8(message) ? message : llvm::json::fixUTF8(message));
   } catch (const std::bad_alloc &) {
     fail("cannot {0}: out of memory", what);
   }

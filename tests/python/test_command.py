@@ -246,6 +246,11 @@ def test_training_that_cannot_end_well_saves_nothing():
     train = ["train", "model.mlir", "data.npz", "--to"]
     assert "give --updater" in error(*train, "out.mlir")
     assert "'absent/out.mlir': No such" in error(*train, "absent/out.mlir", "--updater", "sgd")
+    g = classifier()
+    g.set_default("y", [[0, 0, 1]])
+    g.save("model.mlir")
+    unlabelled = ["train", "model.mlir", "x.npy", "--updater", "sgd", "--to", "out.mlir"]
+    assert "the input 'y' (float32[-1, 3]) is missing" in error(*unlabelled)
     steep = ["--updater", "sgd", "--learning-rate", "1e30", "--epochs", "9"]
     assert "so nothing was saved" in error(*train, "out.mlir", *steep)
     assert sorted(map(str, Path().iterdir())) == ["data.npz", "model.mlir", "x.npy"]

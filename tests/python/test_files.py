@@ -215,6 +215,11 @@ def test_a_file_that_is_cut_short_or_lacks_a_word_never_crashes():
     assert refused > 100
 
 
+def test_bytes_that_are_not_utf8_get_our_error():
+    with pytest.raises(Error, match="the name 'w\ufffd' is not UTF-8"):
+        sdfuse.load(b'func.func @f(%x: tensor<f32> {sdfuse.name = "w\xff"}) { return }')
+
+
 def test_what_is_no_model_is_refused(g, tmp_path):
     (tmp_path / "notes.mlir").write_text("Dear reader")
     (tmp_path / "huge").touch()

@@ -58,6 +58,15 @@ TrainingSetup setupFor(const Graph &graph, const TrainRequest &request) {
   return setup;
 }
 
+/// The array that a file stores with a feature or a label is only the last batch that it saw.
+std::vector<TensorInfo> withoutDataDefaults(const Graph &graph, const Trainer &trainer) {
+  std::vector<TensorInfo> inputs = trainer.inputs();
+  size_t numMapped = std::min(graph.features().size() + graph.labels().size(), inputs.size());
+  for (TensorInfo &input : std::span(inputs).first(numMapped))
+    input.hasDefault = false;
+  return inputs;
+}
+
 /// Finds out before the training, and not after it, that the format or the folder will not do.
 void rehearseSave(const Graph &graph, const std::filesystem::path &destination) {
   std::filesystem::path trial = destination;
@@ -86,7 +95,7 @@ void train(const Graph &graph, const Request &request) {
   Trainer trainer = graph.trainer(training.loss.empty() ? Operand() : training.loss, setup.updater,
                                   setup.options);
   NamedArrays data = readInputs(graph, trainer.inputs(), request.inputs);
-  std::vector<ArrayView> arrays = inCallingOrder(data, trainer.inputs());
+  std::vector<ArrayView> arrays = inCallingOrder(data, withoutDataDefaults(graph, trainer));
   rehearseSave(graph, request.destination);
 
   FitOptions options = training.fit;

@@ -1,13 +1,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from tqdm.auto import tqdm
 
 from . import _core
 from ._core import Error, Explanation, TensorInfo
+
+if TYPE_CHECKING:
+    from tqdm.auto import tqdm
 
 Batch = Sequence[ArrayLike] | Mapping[str, ArrayLike]
 """The inputs of one step, in order or by name."""
@@ -112,6 +114,9 @@ class Trainer:
             batches = _RowBatches(arrays, batch_size, shuffle, seed, self._first_epoch)
         if isinstance(batches, Iterator) and epochs > 1:
             raise Error("fit: an iterator lasts for one epoch; give a function that returns one")
+
+        # It takes as long to import as all of sdfuse, and only training needs it.
+        from tqdm.auto import tqdm
 
         self.history = History()
         for epoch in range(epochs):
