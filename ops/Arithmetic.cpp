@@ -62,8 +62,8 @@ Results MulScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formul
 Results DivScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::div)); }
 Results RsubScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::sub)); }
 Results RdivScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::div)); }
-Results MaxScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::max)); }
-Results MinScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, formulaOf(Fn::min)); }
+Results MaxScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::max)); }
+Results MinScalarOp::decompose(Tracer &t) { return withScalar(t, Numbers, swapped(Fn::min)); }
 Results PowScalarOp::decompose(Tracer &t) { return withScalar(t, Floats, formulaOf(Fn::pow)); }
 
 Results ClipByValueOp::decompose(Tracer &t) {

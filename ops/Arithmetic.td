@@ -48,8 +48,10 @@ def SD_MulScalarOp : SD_ScalarOp<"mul_scalar", "", "x * value">;
 def SD_DivScalarOp : SD_ScalarOp<"div_scalar", "", "x / value">;
 def SD_RsubScalarOp : SD_ScalarOp<"rsub_scalar", "", "value - x">;
 def SD_RdivScalarOp : SD_ScalarOp<"rdiv_scalar", "", "value / x">;
-def SD_MaxScalarOp : SD_ScalarOp<"max_scalar", "scalarMax", "max(x, value)">;
-def SD_MinScalarOp : SD_ScalarOp<"scalar_min", "scalarMin", "min(x, value)">;
+let description = SD_AddScalarOp.description # " At a tie it takes the gradient." in {
+  def SD_MaxScalarOp : SD_ScalarOp<"max_scalar", "scalarMax", "max(x, value)">;
+  def SD_MinScalarOp : SD_ScalarOp<"scalar_min", "scalarMin", "min(x, value)">;
+}
 def SD_PowScalarOp : SD_ScalarOp<"pow", "", "x ^ value">;
 
 def SD_ClipByValueOp : SD_NamedOp<"ClipByValue", "math.clipByValue"> {
@@ -82,13 +84,15 @@ def SD_CastOp : SD_NamedOp<"cast", "castTo"> {
 
 foreach op = [SD_AddOp, SD_SubtractOp, SD_MultiplyOp, SD_DivideOp, SD_ReverseSubtractOp,
               SD_ReverseDivideOp, SD_MaximumOp, SD_MinimumOp, SD_PowOp, SD_SquaredSubtractOp,
-              SD_FloorModOp, SD_ModOp, SD_Atan2Op, SD_AssignOp, SD_CastOp] in
+              SD_FloorModOp, SD_ModOp, SD_Atan2Op, SD_CastOp] in
   def : SD_Custom<op>;
 // ND4J truncates a quotient of integers.
 def : SD_CustomIf<SD_FloorDivOp, [{ call.isFloat("x") }]>;
 def : SD_CustomIf<SD_ClipByValueOp, [{ call.isConstant("low") && call.isConstant("high") }],
                   [SD_Field<"Double", "clipValueMin", "low">,
-                   SD_Field<"Double", "clipValueMax", "high">]>;
+                   SD_Field<"Double", "clipValueMax", "high">]> {
+  let takes = "Floats";
+}
 
 def : SD_ScalarForm<SD_AddScalarOp, 0>;
 def : SD_ScalarForm<SD_SubScalarOp, 1>;

@@ -88,18 +88,23 @@ def SD_AvgPool3dOp : SD_Pooling3dOp<"avgpool3dnew", "avgPooling3d", "avgpool2d">
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
-// `kH` for `kernel_h`, and so on.
-class SD_WindowFields<list<string> axes> {
-  list<SD_Field> fields = !listflatten(!foreach(axis, axes, !foreach(
-      group, ["kernel", "stride", "padding", "dilation"],
-      SD_Field<"Long", !substr(group, 0, 1) # !toupper(axis), group # "_" # axis>)))
-      # [SD_Choice<"paddingMode", "same", ["VALID", "SAME"]>];
+// The fields are `kH`, `kW`, `sH` and so on. A gradient cannot take the kernel's extents from `w`.
+class SD_ConvolutionForm<SD_NamedOp op, list<string> axes, SD_Field format> : SD_Custom<op> {
+  defvar names = !listflatten(!foreach(group, ["k", "s", "p", "d"],
+                                       !foreach(axis, axes, group # axis)));
+  let fields = !foreach(i, !range(names), SD_IArg<names[i], i>)
+               # [SD_Choice<"paddingMode", "same", ["VALID", "SAME"]>, format];
+  let adjust = [{
+    int64_t layout = call.integer("weights_layout"), first = layout == 0 ? 0 : 3 - layout;
+    for (int64_t side = 0; side < call.rank("w") - 2; ++side)
+      if (lists.iargs[side] <= 0)
+        lists.iargs[side] = call.extent("w", first + side);
+  }];
 }
 
-def : SD_Custom<SD_Conv2dOp, SD_WindowFields<["h", "w"]>.fields
-                             # [SD_Choice<"dataFormat", "nhwc", ["NCHW", "NHWC"]>]>;
-def : SD_Custom<SD_Conv3dOp, SD_WindowFields<["d", "h", "w"]>.fields
-                             # [SD_Choice<"dataFormat", "ndhwc", ["NCDHW", "NDHWC"]>]>;
+def : SD_ConvolutionForm<SD_Conv2dOp, ["H", "W"], SD_Choice<"dataFormat", "nhwc", ["NCHW", "NHWC"]>>;
+def : SD_ConvolutionForm<SD_Conv3dOp, ["D", "H", "W"],
+                         SD_Choice<"dataFormat", "ndhwc", ["NCDHW", "NDHWC"]>>;
 foreach op = [SD_MaxPool2dOp, SD_AvgPool2dOp, SD_MaxPool3dOp, SD_AvgPool3dOp] in
   def : SD_Custom<op>;
 

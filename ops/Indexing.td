@@ -99,9 +99,14 @@ def SD_PadOp : SD_NamedOp<"pad", "nn.pad"> {
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
-foreach op = [SD_SliceOp, SD_StridedSliceOp, SD_ScatterAddOp, SD_ScatterNdUpdateOp, SD_OneHotOp] in
+foreach op = [SD_SliceOp, SD_ScatterAddOp, SD_ScatterNdUpdateOp] in
   def : SD_Custom<op>;
-def : SD_CustomIf<SD_GatherOp, [{ !call.has("axis_input") }]>;
+// ND4J reads the wrong elements at a negative stride.
+def : SD_CustomIf<SD_StridedSliceOp, [{
+  call.has("bounds") ? Call::isPositive(call.inputs.back()) : !call.hasNegative("strides")
+}]>;
+def : SD_CustomIf<SD_GatherOp, [{ !call.has("axis_input") }]> { let takes = "Numbers"; }
+def : SD_CustomIf<SD_OneHotOp, [{ DType(call.integer("dtype")) != DType::Bool }]>;
 def : SD_CustomIf<SD_PadOp, [{ call.rank("paddings") == 2 && call.isConstant("value") }]>;
 
 #endif // SDFUSE_OPS_INDEXING_TD

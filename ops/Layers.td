@@ -69,7 +69,10 @@ def SD_BiasAddBpOp : SD_BackwardOp<"biasadd_bp", SD_BiasAddOp>;
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
-def : SD_CustomIf<SD_MatmulOp, [{ call.sameShape("a", "b", /*except=*/2) }]>;
+// ND4J's does not broadcast, and its gradient leaves out `alpha`.
+def : SD_CustomIf<SD_MatmulOp, [{
+  call.sameShape("a", "b", /*except=*/2) && call.number("alpha") == 1
+}]>;
 def : SD_CustomIf<SD_XwPlusBOp, [{ !call.integer("transposed") }]>;
 def : SD_CustomIf<SD_ReluLayerOp, [{ call.has("b") && call.number("cutoff") == 0 }]>;
 def : SD_Custom<SD_BiasAddOp, [SD_Field<"Bool", "nchw">]>;

@@ -69,7 +69,9 @@ let isWritten = [{ call.is("x", DType::Bool) }] in
   def : SD_Form<SD_NotOp, "TransformBool", 7>;
 
 // ND4J's `select` is our `Where`, and neither broadcasts there.
-def : SD_CustomIf<SD_WhereOp, [{ call.sameShape("x", "y") && call.sameShape("condition", "x") }]>;
+def : SD_CustomIf<SD_WhereOp, [{ call.sameShape("x", "y") && call.sameShape("condition", "x") }]> {
+  let takes = "Numbers";
+}
 let name = "select" in
   def : SD_CustomIf<SD_WhereOp, "false">;
 

@@ -142,15 +142,25 @@ def SD_L2LossOp : SD_NamedOp<"l2_loss", "loss.l2Loss"> {
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
-foreach op = [SD_HingeLossOp, SD_AbsoluteDifferenceLossOp, SD_MeanSqErrLossOp,
-              SD_MeanPairwiseSqErrLossOp, SD_SparseSoftmaxCrossEntropyOp, SD_L2LossOp] in
-  def : SD_Custom<op>;
-def : SD_Custom<SD_LogPoissonLossOp, [SD_Field<"Bool", "full">]>;
-def : SD_Custom<SD_CosineDistanceLossOp, [SD_Field<"Int", "dimension", "axis">]>;
-def : SD_Custom<SD_HuberLossOp, [SD_Field<"Double", "delta">]>;
-def : SD_Custom<SD_LogLossOp, [SD_Field<"Double", "epsilon">]>;
-foreach op = [SD_SigmoidCrossEntropyLossOp, SD_SoftmaxCrossEntropyLossOp] in
-  def : SD_Custom<op, [SD_Field<"Double", "labelSmoothing", "smoothing">]>;
-def : SD_Custom<SD_SoftmaxCrossEntropyWithLogitsOp, [SD_Field<"Long", "classesDim", "axis">]>;
+defvar SD_Smoothing = SD_Field<"Double", "labelSmoothing", "smoothing">;
+
+let takes = "Floats" in {
+  foreach op = [SD_HingeLossOp, SD_AbsoluteDifferenceLossOp, SD_MeanSqErrLossOp,
+                SD_SparseSoftmaxCrossEntropyOp, SD_L2LossOp] in
+    def : SD_Custom<op>;
+  def : SD_Custom<SD_LogPoissonLossOp, [SD_Field<"Bool", "full">]>;
+  def : SD_Custom<SD_CosineDistanceLossOp, [SD_Field<"Int", "dimension", "axis">]>;
+  def : SD_Custom<SD_HuberLossOp, [SD_Field<"Double", "delta">]>;
+  def : SD_Custom<SD_LogLossOp, [SD_Field<"Double", "epsilon">]>;
+  def : SD_Custom<SD_SigmoidCrossEntropyLossOp, [SD_Smoothing]>;
+  def : SD_Custom<SD_SoftmaxCrossEntropyWithLogitsOp, [SD_Field<"Long", "classesDim", "axis">]>;
+
+  // The manual's page on ND4J has what goes wrong at other ranks.
+  def : SD_CustomIf<SD_MeanPairwiseSqErrLossOp, [{ call.rank("predictions") == 2 }]>;
+  def : SD_CustomIf<SD_SoftmaxCrossEntropyLossOp, [{
+    call.rank("predictions") == 2 ? call.integer("reduction") || call.rank("weights") != 1
+                                  : call.rank("predictions") > 2 && call.number("smoothing") == 0
+  }], [SD_Smoothing]>;
+}
 
 #endif // SDFUSE_OPS_LOSSES_TD

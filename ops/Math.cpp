@@ -1,4 +1,5 @@
 #include "ops/Elementwise.h"
+#include "ops/Trigonometry.h"
 
 #define GET_OP_CLASSES
 #include "ops/Math.h.inc"
@@ -63,6 +64,15 @@ Results LogOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::log)
 Results Log1pOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::log1p)); }
 Results SinOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::sin)); }
 Results CosOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::cos)); }
+Results TanOp::decompose(Tracer &t) { return unary(t, Floats, tan); }
+Results AsinOp::decompose(Tracer &t) { return unary(t, Floats, asin); }
+Results AcosOp::decompose(Tracer &t) { return unary(t, Floats, acos); }
+Results AtanOp::decompose(Tracer &t) { return unary(t, Floats, atan); }
+Results SinhOp::decompose(Tracer &t) { return unary(t, Floats, sinh); }
+Results CoshOp::decompose(Tracer &t) { return unary(t, Floats, cosh); }
+Results AsinhOp::decompose(Tracer &t) { return unary(t, Floats, asinh); }
+Results AcoshOp::decompose(Tracer &t) { return unary(t, Floats, acosh); }
+Results AtanhOp::decompose(Tracer &t) { return unary(t, Floats, atanh); }
 Results TanhOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::tanh)); }
 Results ErfOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::erf)); }
 

@@ -45,6 +45,15 @@ def SD_LogOp : SD_UnaryOp<"log", "math.log", "ln(x)", "Log", "Log">;
 def SD_Log1pOp : SD_UnaryOp<"log1p", "math.log1p", "ln(1 + x)", "Log1p">;
 def SD_SinOp : SD_UnaryOp<"sin", "math.sin", "sin(x)", "Sin", "Sin">;
 def SD_CosOp : SD_UnaryOp<"cos", "math.cos", "cos(x)", "Cos", "Cos">;
+def SD_TanOp : SD_UnaryOp<"tan", "math.tan", "tan(x)", "Tan", "Tan">;
+def SD_AsinOp : SD_UnaryOp<"asin", "math.asin", "asin(x)", "Asin", "Asin">;
+def SD_AcosOp : SD_UnaryOp<"acos", "math.acos", "acos(x)", "Acos", "Acos">;
+def SD_AtanOp : SD_UnaryOp<"atan", "math.atan", "atan(x)", "Atan", "Atan">;
+def SD_SinhOp : SD_UnaryOp<"sinh", "math.sinh", "sinh(x)", "Sinh", "Sinh">;
+def SD_CoshOp : SD_UnaryOp<"cosh", "math.cosh", "cosh(x)", "Cosh", "Cosh">;
+def SD_AsinhOp : SD_UnaryOp<"asinh", "math.asinh", "asinh(x)", "Asinh", "Asinh">;
+def SD_AcoshOp : SD_UnaryOp<"acosh", "math.acosh", "acosh(x)", "Acosh", "Acosh">;
+def SD_AtanhOp : SD_UnaryOp<"atanh", "math.atanh", "atanh(x)", "Atanh", "Atanh">;
 def SD_TanhOp : SD_UnaryOp<"tanh", "math.tanh", "tanh(x)", "Tanh", "Tanh">;
 def SD_ErfOp : SD_UnaryOp<"erf", "math.erf", "erf(x)", "Erf", "Erf">;
 
@@ -76,5 +85,15 @@ def : SD_StrictForm<SD_ErfOp, 45>;
 let isWritten = [{ call.isFloat("x") }] in
   def : SD_StrictForm<SD_RintOp, 48>;
 def : SD_StrictForm<SD_Expm1Op, 51>;
+
+def : SD_StrictForm<SD_TanOp, 41>;
+def : SD_StrictForm<SD_AsinOp, 31>;
+def : SD_StrictForm<SD_AcosOp, 30>;
+def : SD_StrictForm<SD_AtanOp, 32>;
+def : SD_StrictForm<SD_SinhOp, 39>;
+def : SD_StrictForm<SD_CoshOp, 40>;
+def : SD_StrictForm<SD_AsinhOp, 47>;
+def : SD_StrictForm<SD_AcoshOp, 46>;
+def : SD_StrictForm<SD_AtanhOp, 52>;
 
 #endif // SDFUSE_OPS_MATH_TD

@@ -76,7 +76,12 @@ def SD_BatchNormOp : SD_NamedOp<"batchnorm", "nn.batchNorm"> {
 //===----------------------------------------------------------------------===//
 
 def : SD_Custom<SD_SoftmaxOp, [SD_Field<"Int", "dimension", "axis">]>;
-def : SD_Custom<SD_LogSoftmaxOp>;
+// ND4J cannot differentiate one that names its axis.
+def : SD_CustomIf<SD_LogSoftmaxOp, [{
+  call.integer("axis") == -1 || call.integer("axis") == call.rank("x") - 1
+}]> {
+  let adjust = [{ if (call.integer("axis") == -1 || call.rank("x") > 0) lists.iargs.clear(); }];
+}
 def : SD_CustomIf<SD_StandardizeOp, [{ !call.has("axes_input") }]>;
 def : SD_Custom<SD_LayerNormOp, [SD_IsAbsent<"noBias", "bias">]>;
 

@@ -30,9 +30,18 @@ def SD_DropoutInvertedOp : SD_DropoutLikeOp<"dropout_inverted", "dropoutInverted
 //===----------------------------------------------------------------------===//
 
 // ND4J reads no iArgs of a legacy op, so the seed can stay there.
-let isWritten = [{ !call.has("step") }], fields = [SD_Field<"Double", "p", "keep_probability">] in {
-  def : SD_Form<SD_DropoutOp, "Random", 1>;
-  def : SD_Form<SD_DropoutInvertedOp, "Random", 2>;
+class SD_DropoutForm<SD_NamedOp op>
+    : SD_Form<op, "Random", 1, [SD_Field<"Double", "p", "keep_probability">]> {
+  let name = "dropout";
+  let isWritten = [{ !call.has("step") }];
 }
+
+def : SD_DropoutForm<SD_DropoutOp>;
+
+// ND4J's inverted one has the shape of its result fixed in the file, batch size and all.
+def : SD_DropoutForm<SD_DropoutInvertedOp> {
+  let factor = [{ call.number("keep_probability") > 0 ? 1 / call.number("keep_probability") : 0 }];
+}
+def : SD_Form<SD_DropoutInvertedOp, "Random", 2> { let isWritten = "false"; }
 
 #endif // SDFUSE_OPS_RANDOM_TD

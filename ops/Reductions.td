@@ -92,10 +92,12 @@ def SD_CumSumOp : SD_NamedOp<"cumsum", "cumsum"> {
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
+defvar SD_KeepDims = SD_Field<"Bool", "keepDims", "keep_dims">;
+
 // The first field is `keepDims`, and any others follow the further flags.
 class SD_ReductionForm<SD_NamedOp op, string type, int number, list<SD_Field> further = []>
-    : SD_Form<op, type, number, [SD_Field<"Bool", "keepDims", "keep_dims">] # further> {
-  let isWritten = [{ !call.hasExtent("axes_input", 0) }];
+    : SD_Form<op, type, number, [SD_KeepDims] # further> {
+  let isWritten = [{ call.extent("axes_input", 0) != 0 }];
 }
 
 def : SD_ReductionForm<SD_ReduceSumOp, "ReduceSame", 0>;
@@ -109,15 +111,20 @@ def : SD_ReductionForm<SD_ReduceNormMaxOp, "ReduceFloat", 4>;
 def : SD_ReductionForm<SD_ReduceSqNormOp, "ReduceFloat", 7>;
 def : SD_ReductionForm<SD_AnyOp, "ReduceBool", 0>;
 def : SD_ReductionForm<SD_AllOp, "ReduceBool", 1>;
-def : SD_ReductionForm<SD_DotOp, "Reduce3", 3>;
+def : SD_ReductionForm<SD_DotOp, "Reduce3", 3> { let takes = "Floats"; }
 
+// Over all axes, ND4J corrects the bias whatever the flag says.
 defvar SD_BiasCorrected = SD_Field<"Bool", "biasCorrected", "bias_corrected">;
-let isWritten = [{ !call.has("axes_input") }] in {
+let isWritten = [{ !call.has("axes_input") && call.integer("bias_corrected") }], takes = "Floats" in {
   def : SD_ReductionForm<SD_VarOp, "SummaryStats", 0, [SD_BiasCorrected]>;
   def : SD_ReductionForm<SD_StdOp, "SummaryStats", 1, [SD_BiasCorrected]>;
-  foreach op = [SD_ArgMaxOp, SD_ArgMinOp, SD_ReduceLogSumExpOp] in
-    def : SD_Custom<op, [SD_Field<"Bool", "keepDims", "keep_dims">]>;
-  def : SD_Custom<SD_CumSumOp>;
+}
+
+let isWritten = [{ !call.has("axes_input") }] in {
+  def : SD_Custom<SD_ArgMaxOp, [SD_KeepDims]>;
+  def : SD_Custom<SD_ArgMinOp, [SD_KeepDims]>;
+  def : SD_Custom<SD_ReduceLogSumExpOp, [SD_KeepDims]> { let takes = "Floats"; }
+  def : SD_Custom<SD_CumSumOp> { let takes = "Floats"; }
 }
 
 // Before 1.0.0-M1.

@@ -23,6 +23,9 @@ class SD_Choice<string name, string source, list<string> choices_> : SD_Field<"C
   let choices = choices_;
 }
 
+// A long that repeats an iArg, as `adjust` leaves it.
+class SD_IArg<string name, int position> : SD_Field<"IArg", name, !cast<string>(position)>;
+
 // Whether an operand is left out.
 class SD_IsAbsent<string name, string operand> : SD_Field<"IsAbsent", name, operand>;
 
@@ -37,6 +40,10 @@ class SD_Form<SD_NamedOp op_, string type_, int number_, list<SD_Field> fields_ 
   code isWritten = "true";
   // Changes `lists`, the generic form's `Arguments`, into those that ND4J wants.
   code adjust = "";
+  // A number by which the result of ND4J's op must still be multiplied.
+  code factor = "1";
+  // The dtypes that ND4J's op takes: "Anything", "Numbers" or "Floats". Others go through float64.
+  string takes = "Anything";
 }
 
 class SD_Custom<SD_NamedOp op, list<SD_Field> fields = []> : SD_Form<op, "Custom", 0, fields>;

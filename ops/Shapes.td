@@ -137,7 +137,8 @@ def SD_RangeOp : SD_NamedOp<"range", "range"> {
 // In SameDiff files
 //===----------------------------------------------------------------------===//
 
-def : SD_Custom<SD_ReshapeOp> {
+// ND4J wants a mark for the order, but counts in row-major order under either mark.
+def : SD_CustomIf<SD_ReshapeOp, [{ !llvm::is_contained(call.list("shape"), -'f') }]> {
   let adjust = [{
     if (lists.iargs.empty() || lists.iargs.front() >= -1)
       lists.iargs.insert(lists.iargs.begin(), -'c');
@@ -148,7 +149,7 @@ def : SD_Custom<SD_ReshapeOp> {
 foreach op = [SD_PermuteOp, SD_TransposeOp] in {
   let name = "permute" in
     def : SD_CustomIf<op, [{
-      call.has("order_input") || (!call.list("order").empty() && !call.hasNegative("order"))
+      !call.has("order_input") && !call.list("order").empty() && !call.hasNegative("order")
     }]>;
   let name = "transpose" in
     def : SD_CustomIf<op, [{ !call.has("order_input") && call.list("order").empty() }]>;
@@ -158,12 +159,15 @@ def : SD_CustomIf<SD_ExpandDimsOp, [{ !call.has("axis_input") }]>;
 def : SD_CustomIf<SD_SqueezeOp, [{ !call.has("axes_input") }]>;
 def : SD_CustomIf<SD_ConcatOp, [{ !call.integer("axis_is_input") }],
                   [SD_Field<"Int", "concatDimension", "axis">]>;
-def : SD_Custom<SD_SplitOp, [SD_Field<"Int", "numSplit", "count">,
-                             SD_Field<"Int", "splitDim", "axis">]>;
+let takes = "Numbers" in {
+  def : SD_Custom<SD_SplitOp, [SD_Field<"Int", "numSplit", "count">,
+                               SD_Field<"Int", "splitDim", "axis">]>;
+  def : SD_Custom<SD_UnstackOp>;
+}
 def : SD_Custom<SD_RankOp> { let adjust = [{ lists.dargs.clear(); }]; }
 
-foreach op = [SD_StackOp, SD_UnstackOp, SD_TileOp, SD_ShapeOfOp, SD_SizeOp, SD_ZerosLikeOp,
-              SD_OnesLikeOp, SD_SizeAtOp, SD_RangeOp] in
+foreach op = [SD_StackOp, SD_TileOp, SD_ShapeOfOp, SD_SizeOp, SD_ZerosLikeOp, SD_OnesLikeOp,
+              SD_SizeAtOp, SD_RangeOp] in
   def : SD_Custom<op>;
 
 #endif // SDFUSE_OPS_SHAPES_TD

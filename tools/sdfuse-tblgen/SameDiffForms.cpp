@@ -25,10 +25,10 @@ static void emitForms(const RecordKeeper &records, raw_ostream &os) {
                   text("type"), form->getValueAsInt("number"));
     for (const Record *field : form->getValueAsListOfDefs("fields"))
       emitField(field, os);
-    os << "},\n [](const Call &call) -> bool { return " << text("isWritten") << "; }";
-    if (!text("adjust").empty())
-      os << ",\n [](const Call &call, Arguments &lists) { " << text("adjust") << " }";
-    os << "},\n";
+    os << "}, Takes::" << text("takes") << ",\n";
+    os << " [](const Call &call) -> bool { return " << text("isWritten") << "; },\n";
+    os << " [](const Call &call, Arguments &lists) { " << text("adjust") << " },\n";
+    os << " [](const Call &call) -> double { return " << text("factor") << "; }},\n";
   }
 }
 

@@ -28,9 +28,9 @@ int64_t Call::rank(llvm::StringRef operand) const {
   return shape ? std::ssize(*shape) : -1;
 }
 
-bool Call::hasExtent(llvm::StringRef operand, int64_t extent) const {
-  const sd::Shape *shape = shapeOf(find(operand));
-  return shape && llvm::is_contained(*shape, extent);
+int64_t Call::extent(llvm::StringRef operand, int64_t axis) const {
+  return axis >= 0 && axis < rank(operand) ? (*shapeOf(find(operand)))[axis].sizeOr(dynamic)
+                                           : dynamic;
 }
 
 bool Call::sameDType(llvm::StringRef operand, llvm::StringRef other) const {
@@ -76,6 +76,11 @@ int64_t Call::integer(llvm::StringRef argument) const {
 llvm::ArrayRef<int64_t> Call::list(llvm::StringRef argument) const {
   auto entries = dyn_cast_if_present<mlir::DenseI64ArrayAttr>(attributes.get(argument));
   return entries ? entries.asArrayRef() : llvm::ArrayRef<int64_t>();
+}
+
+bool Call::isPositive(const Input &input) {
+  return input.contents &&
+         llvm::all_of(input.contents->toDoubles(), [](double x) { return x > 0; });
 }
 
 bool Call::hasNegative(llvm::StringRef argument) const {

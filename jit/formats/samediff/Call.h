@@ -19,6 +19,8 @@ struct Input {
   std::optional<sd::Shape> shape;
   /// The element of a constant scalar.
   std::optional<double> number;
+  /// Set for a constant.
+  const Array *contents = nullptr;
 };
 
 /// Operands and arguments go by their names in the op's record. Where a question needs a shape
@@ -36,7 +38,8 @@ struct Call {
   bool isFloat(llvm::StringRef operand) const;
   /// -1 if it is not known.
   int64_t rank(llvm::StringRef operand) const;
-  bool hasExtent(llvm::StringRef operand, int64_t extent) const;
+  /// -1 if it is not known.
+  int64_t extent(llvm::StringRef operand, int64_t axis) const;
   bool sameDType(llvm::StringRef operand, llvm::StringRef other) const;
   /// Whether the two agree on all axes but the last `except`.
   bool sameShape(llvm::StringRef operand, llvm::StringRef other, size_t except = 0) const;
@@ -46,6 +49,8 @@ struct Call {
   /// An integer, a flag, or the code of a dtype, which is 0 if the op follows its operand.
   int64_t integer(llvm::StringRef argument) const;
   llvm::ArrayRef<int64_t> list(llvm::StringRef argument) const;
+  /// Whether an input is a constant with only positive elements.
+  static bool isPositive(const Input &input);
   bool hasNegative(llvm::StringRef argument) const;
 
   const sd::OpInfo &op;

@@ -28,7 +28,8 @@ static void addToList(const Call &call, const sd::ArgumentInfo &argument, DType 
     lists.iargs.push_back(call.integer(argument.name));
 }
 
-static std::unique_ptr<flat::PropertyT> propertyFor(const Field &field, const Call &call) {
+static std::unique_ptr<flat::PropertyT> propertyFor(const Field &field, const Call &call,
+                                                    const Arguments &lists) {
   auto property = std::make_unique<flat::PropertyT>();
   property->name = field.name;
   switch (field.type) {
@@ -43,6 +44,9 @@ static std::unique_ptr<flat::PropertyT> propertyFor(const Field &field, const Ca
     break;
   case FieldType::Long:
     property->longs = {call.integer(field.source)};
+    break;
+  case FieldType::IArg:
+    property->longs = {lists.iargs.at(std::stoul(field.source.str()))};
     break;
   case FieldType::Double:
     property->doubles = {call.number(field.source)};
@@ -76,45 +80,75 @@ static void setArguments(flat::NodeT &node, const Form &form, const Call &call, 
   llvm::append_range(node.dargs, llvm::map_range(lists.dargs, toElementType));
 }
 
+static bool holdsData(sd::Role role) { return role == sd::Role::Data || role == sd::Role::Weights; }
+
+/// That of the first operand with data, or float64 if ND4J's op does not take it.
+static std::optional<DType> sharedDType(const Form &form, const Call &call) {
+  for (auto [index, input] : llvm::enumerate(call.inputs)) {
+    if (!holdsData(call.operandAt(index).role) || !sharesDType(call.op))
+      continue;
+    bool isTaken = isFloat(input.dtype) || form.takes == Takes::Anything ||
+                   (form.takes == Takes::Numbers && input.dtype != DType::Bool);
+    return isTaken ? input.dtype : DType::Float64;
+  }
+  return std::nullopt;
+}
+
 /// Constant scalars go into `lists`. ND4J converts no labels or weights, so casts come before them.
 static llvm::SmallVector<VariableId> inputsOf(FileBuilder &file, const Call &call,
-                                              Arguments &lists) {
+                                              std::optional<DType> shared, Arguments &lists) {
   bool scalarsAreConstant = llvm::all_of(llvm::enumerate(call.inputs), [&](const auto &input) {
     return call.operandAt(input.index()).role != sd::Role::Scalar || input.value().number;
   });
   llvm::SmallVector<VariableId> inputs;
-  std::optional<DType> shared;
   for (auto [index, input] : llvm::enumerate(call.inputs)) {
     sd::Role role = call.operandAt(index).role;
-    if (role == sd::Role::Scalar && scalarsAreConstant) {
+    if (role == sd::Role::Scalar && scalarsAreConstant)
       lists.targs.push_back(input.number.value_or(0));
-    } else if ((role == sd::Role::Data || role == sd::Role::Weights) && sharesDType(call.op)) {
-      shared = shared.value_or(input.dtype);
-      inputs.push_back(convert(file, input, *shared).variable);
-    } else {
-      inputs.push_back(input.variable);
-    }
+    else
+      inputs.push_back(
+          (shared && holdsData(role) ? convert(file, input, *shared) : input).variable);
   }
   return inputs;
 }
 
-void addNode(FileBuilder &file, const Form &form, const Call &call,
-             llvm::ArrayRef<VariableId> results, DType resultDType) {
+static void addOwnNode(FileBuilder &file, const Form &form, const Call &call,
+                       llvm::ArrayRef<VariableId> results, DType resultDType) {
   Arguments lists;
-  llvm::SmallVector<VariableId> inputs = inputsOf(file, call, lists);
+  llvm::SmallVector<VariableId> inputs = inputsOf(file, call, sharedDType(form, call), lists);
   for (const sd::ArgumentInfo &argument : call.op.arguments)
     addToList(call, argument, resultDType, lists);
-  if (form.adjust)
-    form.adjust(call, lists);
+  form.adjust(call, lists);
 
   flat::NodeT node;
   node.op = form.name;
   node.type = form.type;
   node.number = form.type == flat::OpType::Custom ? hashOfName(form.name) : form.number;
-  setArguments(node, form, call, std::move(lists));
   for (const Field &field : form.fields)
-    node.properties.push_back(propertyFor(field, call));
+    node.properties.push_back(propertyFor(field, call, lists));
+  setArguments(node, form, call, std::move(lists));
   file.addNode(std::move(node), inputs, results);
+}
+
+void addNode(FileBuilder &file, const Form &form, const Call &call,
+             llvm::ArrayRef<VariableId> results, DType resultDType) {
+  DType computed =
+      form.takes == Takes::Anything ? resultDType : sharedDType(form, call).value_or(resultDType);
+  double factor = form.factor(call);
+  if (computed == resultDType && factor == 1)
+    return addOwnNode(file, form, call, results, resultDType);
+
+  auto unfinished = llvm::map_to_vector(
+      results, [&](VariableId) { return file.addResult(call.op.name, computed); });
+  addOwnNode(file, form, call, unfinished, computed);
+  for (auto [variable, result] : llvm::zip(unfinished, results)) {
+    Input value{variable, computed};
+    if (factor != 1)
+      value.variable =
+          addOp(file, {*sd::findOp("mul_scalar"), {value, file.addConstant(Array::scalar(factor))}},
+                computed);
+    file.merge(convert(file, value, resultDType).variable, result);
+  }
 }
 
 VariableId addOp(FileBuilder &file, const Call &call, DType resultDType) {

@@ -43,8 +43,8 @@ Input FileBuilder::addConstant(Array contents) {
   VariableId id = addMadeUp("constant", array.dtype(), flat::VariableKind::Constant);
   variables[id].contents = &array;
   variables[id].isOptional = true;
-  return {id, array.dtype(), sd::Shape(array.shape().begin(), array.shape().end()),
-          numberIn(array)};
+  return {id, array.dtype(), sd::Shape(array.shape().begin(), array.shape().end()), numberIn(array),
+          &array};
 }
 
 bool FileBuilder::merge(VariableId result, VariableId named) {
@@ -54,6 +54,11 @@ bool FileBuilder::merge(VariableId result, VariableId named) {
   variable.successor = named;
   variables[named].producer = variable.producer;
   return true;
+}
+
+FileBuilder::Variable &FileBuilder::current(VariableId id) {
+  Variable &variable = variables[id];
+  return variable.successor ? current(*variable.successor) : variable;
 }
 
 void FileBuilder::addNode(flat::NodeT record, llvm::ArrayRef<VariableId> inputs,

@@ -65,7 +65,7 @@ private:
 
   std::string freshName(llvm::StringRef stem);
   VariableId addMadeUp(llvm::StringRef stem, DType dtype, flat::VariableKind kind);
-  Variable &current(VariableId id) { return variables[variables[id].successor.value_or(id)]; }
+  Variable &current(VariableId id);
   /// Returns those that are written.
   std::vector<Variable *> numberVariables();
   void completeNodes();

@@ -10,7 +10,9 @@ namespace sdfuse::samediff {
 /// As the only axis of a legacy reduction, it stands for all.
 inline constexpr int32_t allAxes = std::numeric_limits<int32_t>::max();
 
-enum class FieldType : uint8_t { Bool, Int, Long, Double, Ints, Choice, IsAbsent };
+enum class FieldType : uint8_t { Bool, Int, Long, Double, Ints, Choice, IArg, IsAbsent };
+
+enum class Takes : uint8_t { Floats, Numbers, Anything };
 
 struct Field {
   FieldType type;
@@ -28,8 +30,10 @@ struct Form {
   flat::OpType type = flat::OpType::Custom;
   int64_t number = 0;
   std::vector<Field> fields;
-  bool (*isWritten)(const Call &call) = nullptr;
-  void (*adjust)(const Call &call, Arguments &lists) = nullptr;
+  Takes takes = Takes::Anything;
+  bool (*isWritten)(const Call &call) = [](const Call &) { return true; };
+  void (*adjust)(const Call &call, Arguments &lists) = [](const Call &, Arguments &) {};
+  double (*factor)(const Call &call) = [](const Call &) { return 1.0; };
 };
 
 /// In the order of their records.

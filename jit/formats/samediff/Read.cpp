@@ -56,6 +56,8 @@ public:
     for (const Contents::Node &node : file.nodes)
       addNode(node);
     rememberLinks();
+    // Past those that the file's random ops may have been given.
+    state.seedsGiven += std::ssize(file.nodes);
 
     for (const flatbuffers::String *loss : toVector(file.graph.losses()))
       state.losses.push_back(state.find(loss->str()));

@@ -142,7 +142,7 @@ static Array stateFor(const Stored &variable, Array state) {
 }
 
 static void readState(const flat::UpdaterState &record, const UpdaterClass &known,
-                      const GraphState &graph, TrainingState &state) {
+                      const GraphState &graph, TrainingRun &run) {
   NodeId id = graph.find(std::string(textOf(record.variable())));
   const Node &node = graph.nodes()[id];
   if (node.kind != NodeKind::Variable)
@@ -150,11 +150,13 @@ static void readState(const flat::UpdaterState &record, const UpdaterClass &know
   std::map<std::string_view, const flat::Tensor *> arrays;
   for (auto [key, values] : llvm::zip(toVector(record.keys()), toVector(record.values())))
     arrays[textOf(key)] = values;
-  for (auto [key, operand] : known.states) {
+  for (auto [key, operand, isSigned] : known.states) {
     if (!arrays[key])
       fail("'{0}' is missing", key);
-    state.updaterArrays[id][operand.str()] =
-        std::make_shared<Stored>(stateFor(*node.contents, readTensor(*arrays[key])));
+    Array array = stateFor(*node.contents, readTensor(*arrays[key]));
+    if (isSigned && run.options.maximize)
+      array = negated(std::move(array));
+    run.state->updaterArrays[id][operand.str()] = std::make_shared<Stored>(std::move(array));
   }
 }
 
@@ -162,20 +164,20 @@ static void readStates(const flat::Graph &file, const UpdaterClass &known, const
                        TrainingRun &run) {
   for (const flat::UpdaterState *record : toVector(file.updater_states())) {
     try {
-      readState(*record, known, graph, *run.state);
+      readState(*record, known, graph, run);
     } catch (const Error &error) {
       fail("the updater's state of '{0}': {1}", textOf(record->variable()), error.what());
     }
   }
   for (auto [id, node] : llvm::enumerate(graph.nodes())) {
-    if (!known.startsAtEpsilon || node.kind != NodeKind::Variable ||
+    if (!known.initialState || node.kind != NodeKind::Variable ||
         !isFloat(node.contents->dtype()) || run.state->updaterArrays.contains(id))
       continue;
     const Shape &shape = node.contents->shape();
-    Array epsilon = Array::fromDoubles(stateDType(node.contents->dtype()), {},
-                                       {run.updater.hyperparameters.back()});
+    Array initial = Array::fromDoubles(stateDType(node.contents->dtype()), {},
+                                       {known.initialState(run.updater)});
     run.state->updaterArrays[id][known.states.front().operand.str()] = std::make_shared<Stored>(
-        Array(ArrayView{epsilon.data(), epsilon.dtype(), shape, Shape(shape.size(), 0)}));
+        Array(ArrayView{initial.data(), initial.dtype(), shape, Shape(shape.size(), 0)}));
   }
 }
 

@@ -49,6 +49,21 @@ Axes positionsIn(llvm::ArrayRef<int64_t> loops, llvm::ArrayRef<int64_t> wanted) 
       wanted, [&](int64_t loop) { return llvm::find(loops, loop) - loops.begin(); }));
 }
 
+/// For inputs that are not empty. It may be minus infinity.
+double lowerBoundOf(mlir::AffineExpr expr) {
+  auto operation = dyn_cast<mlir::AffineBinaryOpExpr>(expr);
+  if (!operation) {
+    auto number = dyn_cast<mlir::AffineConstantExpr>(expr);
+    return number ? static_cast<double>(number.getValue()) : 1;
+  }
+  double lhs = lowerBoundOf(operation.getLHS()), rhs = lowerBoundOf(operation.getRHS());
+  if (expr.getKind() == mlir::AffineExprKind::Add)
+    return lhs + rhs;
+  if (lhs < 0 || rhs < 0)
+    return -HUGE_VAL;
+  return expr.getKind() == mlir::AffineExprKind::Mul ? lhs * rhs : 0;
+}
+
 /// ND4J's arithmetic broadcasts, so a term may still lack what a view repeats: it may be a scalar,
 /// or have an extent of 1 where its value has another.
 class Speller {
@@ -58,6 +73,30 @@ public:
   void bind(mlir::Value value, const Term &term) { terms[value] = term; }
   /// With the whole shape of `value`.
   Term whole(mlir::Value value) { return emit.broadcast(termFor(value), sd::shapeOf(value)); }
+
+  /// If `op` is a check or an assumption: a 0, whose computation fails where that does not hold.
+  std::optional<Term> guardFor(mlir::Operation *op) {
+    std::optional<Term> holds;
+    if (auto require = dyn_cast<sd::RequireOp>(op))
+      holds = whole(require.getCondition());
+    if (auto assumption = dyn_cast<sd::AssumeNonNegativeOp>(op))
+      if (mlir::AffineExpr expr = assumption.getMap().getResult(0); lowerBoundOf(expr) < 0)
+        holds =
+            emit.binary("less_equal", emit.extent(0), emit.extent(sd::Extent(expr)), DType::Bool);
+    if (!holds)
+      return std::nullopt;
+    Term index = emit.reshape(
+        emit.binary("subtract", emit.extent(1), emit.convert(*holds, DType::Int64)), sd::Extent(1));
+    Term zeros = emit.constant(Array::zeros(DType::Int64, {1}));
+    return emit.reshape(emit.op("gather", {zeros, index}, DType::Int64, {1}), {});
+  }
+
+  /// `x`, which can only be had once `guard` has.
+  Term guarded(const Term &x, const Term &guard) {
+    DType dtype = x.dtype == DType::Bool ? DType::Int64 : x.dtype;
+    return emit.convert(emit.binary("subtract", emit.convert(x, dtype), emit.convert(guard, dtype)),
+                        x.dtype);
+  }
 
 private:
   Term termFor(mlir::Value value) {
@@ -273,7 +312,16 @@ llvm::SmallVector<Term> spell(Emitter &emitter, mlir::Operation *op, llvm::Array
   Speller speller(emitter);
   for (auto [value, term] : llvm::zip(op->getOperands(), operands))
     speller.bind(value, term);
-  return llvm::map_to_vector(results, [&](sd::Tensor x) { return speller.whole(x.value()); });
+  auto terms = llvm::map_to_vector(results, [&](sd::Tensor x) { return speller.whole(x.value()); });
+  // We would compile again for a call that breaks an assumption. A file can only fail.
+  std::optional<Term> guards;
+  for (mlir::Operation &primitive : scratch)
+    if (std::optional<Term> guard = speller.guardFor(&primitive))
+      guards = guards ? speller.guarded(*guards, *guard) : *guard;
+  if (guards)
+    for (Term &term : terms)
+      term = speller.guarded(term, *guards);
+  return terms;
 }
 
 } // namespace sdfuse::samediff

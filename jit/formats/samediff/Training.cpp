@@ -1,33 +1,35 @@
 #include "jit/formats/samediff/Training.h"
 
+#include <algorithm>
+
 namespace sdfuse::samediff {
 
 llvm::ArrayRef<UpdaterClass> updaterClasses() {
   static const std::vector<llvm::StringRef> betas = {"beta1", "beta2", "epsilon"};
-  static const std::vector<UpdaterClass::State> moments = {{"M", "m"}, {"V", "v"}};
+  constexpr UpdaterClass::State mean{"M", "m", /*isSigned=*/true}, squares{"V", "v"};
   static const std::vector<UpdaterClass> classes = {
       {"Sgd", Updater::sgd()},
       {.name = "NoOp", .defaults = Updater::sgd(1), .hasRate = false},
-      {"Nesterovs", Updater::nesterovs(), {"momentum"}, {{"V", "v"}}},
+      {"Nesterovs", Updater::nesterovs(), {"momentum"}, {{"V", "v", /*isSigned=*/true}}},
       {.name = "AdaGrad",
        .defaults = Updater::adaGrad(),
        .hyperparameters = {"epsilon"},
        .states = {{"grad", "h"}},
-       .startsAtEpsilon = true},
+       .initialState = [](const Updater &) { return Updater::adaGrad().hyperparameters.back(); }},
       {.name = "RmsProp",
        .defaults = Updater::rmsProp(),
        .hyperparameters = {"rmsDecay", "epsilon"},
        .states = {{"G", "h"}},
-       .startsAtEpsilon = true},
+       .initialState = [](const Updater &updater) { return updater.hyperparameters.back(); }},
       {.name = "AdaDelta",
        .defaults = Updater::adaDelta(),
        .hyperparameters = {"rho", "epsilon"},
        .states = {{"msg", "h"}, {"msdx", "k"}},
        .hasRate = false},
-      {"Adam", Updater::adam(), betas, moments},
-      {"Nadam", Updater::nadam(), betas, moments},
-      {"AdaMax", Updater::adaMax(), betas, moments},
-      {"AMSGrad", Updater::amsGrad(), betas, {{"M", "m"}, {"V", "v"}, {"V_HAT", "h"}}},
+      {"Adam", Updater::adam(), betas, {mean, squares}},
+      {"Nadam", Updater::nadam(), betas, {mean, squares}},
+      {"AdaMax", Updater::adaMax(), betas, {mean, squares}},
+      {"AMSGrad", Updater::amsGrad(), betas, {mean, squares, {"V_HAT", "h"}}},
   };
   return classes;
 }
@@ -47,6 +49,17 @@ llvm::ArrayRef<ScheduleClass> scheduleClasses() {
       {"MapSchedule", "map"},
   };
   return classes;
+}
+
+Array negated(Array array) {
+  auto flip = [](auto elements) {
+    std::ranges::transform(elements, elements.begin(), std::negate());
+  };
+  if (array.dtype() == DType::Float64)
+    flip(array.elements<double>());
+  else
+    flip(array.elements<float>());
+  return array;
 }
 
 } // namespace sdfuse::samediff

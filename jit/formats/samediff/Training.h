@@ -24,6 +24,8 @@ struct UpdaterClass {
     llvm::StringRef key;
     /// Of the op.
     llvm::StringRef operand;
+    /// It has the gradient's sign. To maximize we negate the gradient, and ND4J the update.
+    bool isSigned = false;
   };
 
   llvm::StringRef name;
@@ -32,8 +34,8 @@ struct UpdaterClass {
   std::vector<llvm::StringRef> hyperparameters;
   std::vector<State> states;
   bool hasRate = true;
-  /// ND4J starts the state at the last hyperparameter, and not at 0.
-  bool startsAtEpsilon = false;
+  /// Set where ND4J does not start the state at 0.
+  double (*initialState)(const Updater &updater) = nullptr;
 };
 
 llvm::ArrayRef<UpdaterClass> updaterClasses();
@@ -70,5 +72,8 @@ inline constexpr RegularizationClass regularizationClasses[] = {
 inline DType stateDType(DType variable) {
   return variable == DType::Float64 ? DType::Float64 : DType::Float32;
 }
+
+/// A float32 or float64 array with each sign flipped.
+Array negated(Array array);
 
 } // namespace sdfuse::samediff

@@ -113,8 +113,10 @@ private:
     Input input{*id, dtypeOf(value.getType())};
     if (isa<mlir::RankedTensorType>(value.getType()))
       input.shape = sd::shapeOf(value);
-    if (node.kind == NodeKind::Constant)
-      input.number = numberIn(node.contents->read());
+    if (node.kind == NodeKind::Constant) {
+      input.contents = &node.contents->read();
+      input.number = numberIn(*input.contents);
+    }
     return input;
   }
 

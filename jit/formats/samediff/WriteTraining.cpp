@@ -157,18 +157,20 @@ std::string writeConfiguration(const GraphState &graph, const TrainingRun &run,
 }
 
 static flatbuffers::Offset<flat::UpdaterState>
-writeState(flatbuffers::FlatBufferBuilder &builder, const Node &variable, const UpdaterClass &known,
+writeState(flatbuffers::FlatBufferBuilder &builder, const Node &variable, const TrainingRun &run,
            const std::map<std::string, std::shared_ptr<Stored>> &arrays) {
   std::vector<flatbuffers::Offset<flatbuffers::String>> keys;
   std::vector<flatbuffers::Offset<flat::Tensor>> values;
-  for (auto [key, operand] : known.states) {
+  for (auto [key, operand, isSigned] : classFor(run.updater).states) {
     keys.push_back(builder.CreateString(key.str()));
     auto found = arrays.find(operand.str());
-    if (found != arrays.end())
-      values.push_back(writeTensor(builder, found->second->read()));
-    else
+    if (found == arrays.end())
       values.push_back(writeTensor(builder, Array::zeros(stateDType(variable.contents->dtype()),
                                                          variable.contents->shape())));
+    else if (isSigned && run.options.maximize)
+      values.push_back(writeTensor(builder, negated(found->second->read())));
+    else
+      values.push_back(writeTensor(builder, found->second->read()));
   }
   return flat::CreateUpdaterState(builder, builder.CreateString(variable.name),
                                   builder.CreateVector(keys), builder.CreateVector(values));
@@ -189,7 +191,7 @@ writeUpdaterStates(flatbuffers::FlatBufferBuilder &builder, const GraphState &gr
     if (node.kind != NodeKind::Variable || !isFloat(node.contents->dtype()))
       continue;
     auto found = arrays.find(id);
-    states.push_back(writeState(builder, node, classFor(run.updater),
+    states.push_back(writeState(builder, node, run,
                                 found == arrays.end() ? decltype(found->second)() : found->second));
   }
   return states;

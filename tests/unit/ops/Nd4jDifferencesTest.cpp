@@ -17,6 +17,15 @@ TEST(Nd4jDifferences, LossesHonourTheIncomingGradient) {
   EXPECT_TRUE(holds(gradients[1], {0.5, 1}));
 }
 
+TEST(Nd4jDifferences, AtATieTheGradientGoesToOneOperand) {
+  Graph g;
+  Value x = g.placeholder("x", DType::Float32, {});
+  Value twice = g.math().max(x, x), bounded = g.scalarMax(x, 1) + g.scalarMin(x, 1);
+  auto gradients = g.compile({g.grad(twice, {x})[0], g.grad(bounded, {x})[0]})(one);
+  EXPECT_TRUE(holds(gradients[0], {1}));
+  EXPECT_TRUE(holds(gradients[1], {0}));
+}
+
 TEST(Nd4jDifferences, StirlingsTermSkipsLabelsUpToOne) {
   Array p = floats({3}, {0, 0, 0}), y = floats({3}, {0, 0.5, 1});
   EXPECT_TRUE(holds(execOp("log_poisson_loss", {p, one, y}, {{0, 1}})[0], {1, 1, 1}));
@@ -161,4 +170,5 @@ TEST(Nd4jDifferences, SoftmaxUsesOneAxisForwardAndBackward) {
 }
 
 } // namespace
+
 } // namespace sdfuse::test

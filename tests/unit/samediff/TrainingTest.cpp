@@ -63,13 +63,23 @@ TEST(SameDiffTraining, HasRegularizationAndADirection) {
   EXPECT_EQ(afterOneStep(configured(start + R"("minimize": false})")), 1.5);
 }
 
-TEST(SameDiffTraining, AdaGradStartsAtEpsilonOrAtTheSavedState) {
-  File file = configured(R"({"updater": {"@class": "AdaGrad", "learningRate": 1, "epsilon": 3}})");
-  EXPECT_NEAR(afterOneStep(file), 1 - 1 / (std::sqrt(4) + 3), 1e-6);
-  addState(file, {"grad"});
-  EXPECT_NEAR(afterOneStep(file), 1 - 1 / (std::sqrt(3) + 3), 1e-6);
+TEST(SameDiffTraining, RmsPropStartsAtEpsilonOrAtTheSavedState) {
+  File file = configured(R"({"updater": {"@class": "RmsProp", "learningRate": 1, "epsilon": 3,
+      "rmsDecay": 0.5}})");
+  EXPECT_NEAR(afterOneStep(file), 1 - 1 / (std::sqrt(2) + 3), 1e-6);
+  addState(file, {"G"});
+  EXPECT_NEAR(afterOneStep(file), 1 - 1 / (std::sqrt(1.5) + 3), 1e-6);
   file.updater_states[0]->keys = {"other"};
-  EXPECT_THAT(ERROR_OF(file.load()), HasSubstr("the updater's state of 'w': 'grad' is missing"));
+  EXPECT_THAT(ERROR_OF(file.load()), HasSubstr("the updater's state of 'w': 'G' is missing"));
+}
+
+TEST(SameDiffTraining, MomentumHasNd4jsSignWhileMaximizing) {
+  File file = configured(R"({"minimize": false,
+      "updater": {"@class": "Nesterovs", "learningRate": 0.5, "momentum": 0.5}})");
+  addState(file, {"V"});
+  // The velocity goes from 2 to 0.5, and ND4J adds the update 0.5 - 0.5 * 0.5.
+  EXPECT_EQ(afterOneStep(file), 1.25);
+  EXPECT_EQ(afterOneStep(File(file.load())), 1.25);
 }
 
 TEST(SameDiffTraining, AnUpdaterThatWeLackIsNamedAndSavedAgain) {

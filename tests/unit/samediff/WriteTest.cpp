@@ -37,6 +37,12 @@ TEST(SameDiffWriter, GivesTheFieldsThatNd4jDifferentiatesBy) {
   const flat::PropertyT &field = *file.producerOf("y").properties.at(0);
   EXPECT_EQ(field.name, "dimension");
   EXPECT_THAT(field.ints, ElementsAre(0));
+
+  g.cnn().conv2d(counting({1, 1, 4, 4}), counting({2, 3, 1, 1})).rename("image");
+  File withImage(g);
+  const flat::PropertyT &width = *withImage.producerOf("image").properties.at(1);
+  EXPECT_EQ(width.name, "kW");
+  EXPECT_THAT(width.longs, ElementsAre(3));
 }
 
 TEST(SameDiffWriter, ConvertsLabelsAndSpellsOutWhatNd4jLacks) {
@@ -55,6 +61,15 @@ TEST(SameDiffWriter, SpellsOutBpOps) {
   g.setOutputs(g.op("log_softmax_bp", {x, x * x}));
   Array input = counting({2, 3});
   EXPECT_THAT(File(g).load().compile()(input)[0], holds(g.compile()(input)[0].toDoubles(), 1e-5));
+}
+
+TEST(SameDiffWriter, ASpelledOpFailsWhereItsAssumptionsDo) {
+  Graph g;
+  g.setOutputs({g.stridedSlice(g.placeholder("x", DType::Float32, {-1}), {2}, {0}, {-1})});
+  EXPECT_THAT(g.compile()(counting({2}))[0], holds({1}));
+  Function loaded = File(g).load().compile();
+  EXPECT_THAT(loaded(counting({4}))[0], holds({2, 1}));
+  EXPECT_THAT(ERROR_OF(loaded(counting({2}))), HasSubstr("an index is out of range"));
 }
 
 TEST(SameDiffWriter, RefusesByNameWhatItCannotSpell) {

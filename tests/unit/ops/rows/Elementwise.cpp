@@ -148,6 +148,16 @@ static void addMath(Table &table) {
   table.push_back(unary("log1p", Floats, standard(std::log1p), real({m, n}, -0.8, 3)));
   table.push_back(unary("sin", Floats, standard(std::sin), real({m, n}, -20, 20)));
   table.push_back(unary("cos", Floats, standard(std::cos), real({m, n}, -20, 20)));
+  Input belowOne = real({m, n}, -0.9, 0.9);
+  table.push_back(unary("tan", Floats, standard(std::tan), belowOne));
+  table.push_back(unary("asin", Floats, standard(std::asin), belowOne));
+  table.push_back(unary("acos", Floats, standard(std::acos), belowOne));
+  table.push_back(unary("atan", Floats, standard(std::atan)));
+  table.push_back(unary("sinh", Floats, standard(std::sinh)));
+  table.push_back(unary("cosh", Floats, standard(std::cosh)));
+  table.push_back(unary("asinh", Floats, standard(std::asinh)));
+  table.push_back(unary("acosh", Floats, standard(std::acosh), real({m, n}, 1.2, 4)));
+  table.push_back(unary("atanh", Floats, standard(std::atanh), belowOne));
   table.push_back(unary("tanh", Floats, standard(std::tanh)));
   table.push_back(unary("erf", Floats, standard(std::erf)));
 }
