@@ -68,7 +68,7 @@ void expectEmulatedError(const Environment &environment, const std::function<voi
   setenv(path, ((root / "emulator").string() + ":" + original).c_str(), /*replace=*/1);
   for (const auto &[name, value] : environment)
     setenv(name.c_str(), value.c_str(), /*replace=*/1);
-  EXPECT_EXIT((std::cerr << errorOf(action), std::exit(0)), testing::ExitedWithCode(0), pattern);
+  EXPECT_EXIT((std::cerr << ERROR_OF(action()), std::exit(0)), testing::ExitedWithCode(0), pattern);
   for (const auto &[name, value] : environment)
     unsetenv(name.c_str());
   setenv(path, original.c_str(), /*replace=*/1);

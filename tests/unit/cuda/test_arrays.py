@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ml_dtypes
@@ -143,6 +144,30 @@ def test_trains_on_device_batches_and_saves_the_current_values(tmp_path):
 
     for got, wanted in zip(train("cuda", Foreign(-X)), train("cpu", -X), strict=True):
         assert_allclose(got, wanted, rtol=1e-5)
+
+
+def test_trains_and_predicts_from_many_threads():
+    g = sdfuse.Graph()
+    loss = g.sum(g.var("w", 0 * X) * g.placeholder("x", "float32", [2, 3]))
+    trainer, predict = g.trainer(loss, sdfuse.Sgd(1), target="cuda"), g.compile(loss, target="cuda")
+
+    def work(_):
+        trainer.step(Foreign(X))
+        sdfuse.synchronize()
+        # Each sees a whole number of steps.
+        return float(predict(Foreign(X))[0]) % (X * X).sum(), g.value("w")[1, 2] % 5
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(work, range(100))) == {(0, 0)}
+    assert_array_equal(g.value("w"), -100 * X)
+
+
+def test_specializes_on_the_elements_of_a_device_array():
+    g = sdfuse.Graph()
+    x, shape = g.placeholder("x", "float32", [-1, 3]), g.placeholder("shape", "int64", [2])
+    f = g.compile(g.op("reshape", [x, shape]), target="cuda")
+    for wanted in [3, 2], [1, 6]:
+        assert_array_equal(f(X, sdfuse.to_device(wanted))[0], X.reshape(wanted))
 
 
 def test_caches_the_code_of_each_target_apart(cache):
