@@ -25,10 +25,11 @@ def SD_SquaredSubtractOp
 def SD_FloorDivOp : SD_BinaryOp<"floordiv", "math.floorDiv", "floor(x / y)", "FloorDiv"> {
   let description = "An integer divided by 0 is 0.";
 }
-def SD_FloorModOp : SD_BinaryOp<"floormod", "math.floorMod", "x - floor(x / y) * y", "FloorMod"> {
+def SD_FloorModOp
+    : SD_BinaryOp<"floormod", "math.floorMod", "x - floor(x / y) * y", "FloorMod", "Mod"> {
   let description = "The remainder has the sign of `y`. An integer modulo 0 is 0.";
 }
-def SD_ModOp : SD_BinaryOp<"mod", "math.mod", "x - floor(x / y) * y", "Mod", "Mod"> {
+def SD_ModOp : SD_BinaryOp<"mod", "math.mod", "x - floor(x / y) * y", "Mod"> {
   let description = [{
     For floats this is `floormod`. The quotient of integers is truncated, as in ND4J, so their
     remainder has the sign of `x`.

@@ -113,7 +113,7 @@ def : SD_ReductionForm<SD_AnyOp, "ReduceBool", 0>;
 def : SD_ReductionForm<SD_AllOp, "ReduceBool", 1>;
 def : SD_ReductionForm<SD_DotOp, "Reduce3", 3> { let takes = "Floats"; }
 
-// Over all axes, ND4J corrects the bias whatever the flag says.
+// ND4J saves this field, but does not read it back.
 defvar SD_BiasCorrected = SD_Field<"Bool", "biasCorrected", "bias_corrected">;
 let isWritten = [{ !call.has("axes_input") && call.integer("bias_corrected") }], takes = "Floats" in {
   def : SD_ReductionForm<SD_VarOp, "SummaryStats", 0, [SD_BiasCorrected]>;
