@@ -37,9 +37,12 @@ Tensor gelu(Node &n, Tensor x) {
   return n.call(n.choice("approximate") == "tanh" ? "gelu_tanh" : "gelu_erf", x);
 }
 
-Tensor shrink(Node &n, Tensor x) {
+Results shrink(Node &n) {
+  auto [input] = n.inputs<1>();
+  n.need(n.expect().isNumeric(input));
+  Tensor x = asPreciseFloat(input);
   double bias = n.real("bias", 0), lambda = n.real("lambd", 0.5);
-  return select(x < -lambda, x + bias, select(x > lambda, x - bias, 0));
+  return {convert(select(x < -lambda, x + bias, select(x > lambda, x - bias, 0)), input.dtype())};
 }
 
 Results prelu(Node &n) {
@@ -103,7 +106,7 @@ Mappings activationMappings() {
       {"Mish", 18, "X", "", ofFloat(mish)},
       {"Swish", 24, "X", "alpha", ofFloat(swish)},
       {"ThresholdedRelu", 10, "X", "alpha", ofFloat(thresholdedRelu)},
-      {"Shrink", 9, "input", "bias lambd", ofFloat(shrink)},
+      {"Shrink", 9, "input", "bias lambd", shrink},
       {"Gelu", 20, "X", "approximate=none|tanh", ofFloat(gelu)},
       {"GeGLU", 29, "A B", "approximate=none|tanh", gated(gelu)},
       {"SwiGLU", 28, "A B", "alpha", gated(swish)},

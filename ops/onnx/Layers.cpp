@@ -15,15 +15,15 @@ Results gemm(Node &n) {
          "sdfuse lacks fractional alpha and beta for integers");
   Builder &builder = n.builder();
   Tensor product = n.call("matmul", {a, b},
-                          {{"transpose_a", builder.getBoolAttr(n.flag("transA"))},
-                           {"transpose_b", builder.getBoolAttr(n.flag("transB"))},
+                          {{"transpose_a", builder.getBoolAttr(n.integer("transA", 0) != 0)},
+                           {"transpose_b", builder.getBoolAttr(n.integer("transB", 0) != 0)},
                            {"alpha", builder.getF64FloatAttr(alpha)}});
   return {c && beta != 0 ? product + beta * broadcastInput(n, c, product.shape()) : product};
 }
 
 Results groupedProduct(Node &n) {
   auto [x, weights, groups, bias] = n.inputs<4>();
-  bool isTransposed = n.flag("transB");
+  bool isTransposed = n.integer("transB", 0) != 0;
   Checks checks = n.expect();
   checks.isFloat(x).sameDType(weights, x).sameDType(bias, x).isInteger(groups);
   checks.rank(x, 2).rank(weights, 3).rank(groups, 2).sameExtent(groups, 0, x, 0);

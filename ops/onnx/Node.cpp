@@ -52,6 +52,12 @@ int64_t Node::integer(StringRef name, std::optional<int64_t> fallback) {
   return value ? value.getValue().trySExtValue().value_or(INT64_MAX) : *fallback;
 }
 
+bool Node::flag(StringRef name, bool fallback) {
+  int64_t value = integer(name, fallback ? 1 : 0);
+  need(expect().within(name, value, 0, 1));
+  return value == 1;
+}
+
 double Node::real(StringRef name, double fallback) {
   auto value = attribute<FloatAttr>(name);
   // ONNX's defaults are float32 too.
@@ -203,6 +209,8 @@ Tensor widened(Tensor x) {
   bool isNarrow = x && x.isFloat() && x.dtype().getIntOrFloatBitWidth() == 16;
   return isNarrow ? convert(x, x.builder().getF32Type()) : x;
 }
+
+Tensor asPreciseFloat(Tensor x) { return x.isFloat() ? x : convert(x, x.builder().getF64Type()); }
 
 Tensor preciseLogSoftmax(Tensor x, int64_t axis) {
   Tensor shifted = belowMaximum(x, axis), weights = exp(shifted), isLargest = equal(shifted, 0);

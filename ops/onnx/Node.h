@@ -94,7 +94,8 @@ public:
 
   bool has(StringRef name) const { return attributes.contains(name); }
   int64_t integer(StringRef name, std::optional<int64_t> fallback = {});
-  bool flag(StringRef name, bool fallback = false) { return integer(name, fallback ? 1 : 0) != 0; }
+  /// 0 or 1, since implementations differ on any other number.
+  bool flag(StringRef name, bool fallback = false);
   double real(StringRef name, double fallback);
   Axes integers(StringRef name, ArrayRef<int64_t> fallback = {});
   /// One of the strings that the mapping declares.
@@ -175,6 +176,8 @@ Tensor splitAxis(Tensor x, int64_t axis, ArrayRef<Extent> parts);
 Tensor mergeAxes(Tensor x, int64_t first, int64_t count);
 /// `x`, which may be absent, as float32 if it is a 16-bit float.
 Tensor widened(Tensor x);
+/// `x` if it is a float, and else `x` as float64, since float32 holds too few integers.
+Tensor asPreciseFloat(Tensor x);
 /// Keeps the digits of a logarithm near 0, which `logSoftmax` loses beside the maximum's 1.
 Tensor preciseLogSoftmax(Tensor x, int64_t axis);
 /// `x` repeated to `shape`, which it must broadcast to.

@@ -36,20 +36,16 @@ Formula combining(Combiner combiner, Tensor (*term)(Tensor) = nullptr) {
   };
 }
 
-/// The catalogue would take integers through float32, which holds few of them.
-Tensor asPreciseFloat(Node &n, const Input &x) {
-  n.need(n.expect().isNumeric(x));
-  return convert(x, x.isFloat() ? x.dtype() : n.builder().getF64Type());
-}
-
 Formula measuring(StringRef op) {
   return [op](Node &n, const Input &x, ArrayRef<int64_t> axes) {
-    return n.call(op, {asPreciseFloat(n, x), n.list(Shape(axes.begin(), axes.end()))});
+    n.need(n.expect().isNumeric(x));
+    return n.call(op, {asPreciseFloat(x), n.list(Shape(axes.begin(), axes.end()))});
   };
 }
 
 Tensor logOfSum(Node &n, const Input &x, ArrayRef<int64_t> axes) {
-  return log(sum(asPreciseFloat(n, x), axes));
+  n.need(n.expect().isNumeric(x));
+  return log(sum(asPreciseFloat(x), axes));
 }
 
 Mapping position(StringRef opType, StringRef op) {

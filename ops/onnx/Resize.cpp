@@ -161,7 +161,9 @@ Results resize(Node &n) {
     fitSizes(n, stretches, sizes, policy);
 
   bool rounds = !x.isFloat() && resampler.mode != "nearest";
-  Tensor y = rounds ? resampler.real(x) : x;
+  Tensor y = x;
+  if (rounds)
+    y = asPreciseFloat(x);
   for (const Stretch &s : stretches)
     y = resampler.resample(y, s);
   return {rounds ? convert(map(Fn::round, {y}), x.dtype()) : y};

@@ -24,3 +24,9 @@ def test_the_transformer_learns_and_follows_pytorch():
     curves = run("transformer", "--steps=40", "--compare")
     np.testing.assert_allclose(curves.ours, curves.pytorch, atol=1e-3)
     assert curves.ours[-1] < curves.ours[0] - 1
+
+
+def test_an_imported_model_has_pytorch_s_gradients_and_learns():
+    outcome = run("fine_tune", "--steps=12", "--test-images=200")
+    assert outcome.gradient_error < 1e-10
+    assert outcome.accuracy > 0.3
