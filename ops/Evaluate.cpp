@@ -19,8 +19,11 @@ void forEachIndex(ArrayRef<int64_t> sizes, function_ref<void(const Index &, int6
   Index index(sizes.size());
   for (int64_t offset : llvm::seq(ShapedType::getNumElements(sizes))) {
     visit(index, offset);
-    for (size_t axis = sizes.size(); axis-- > 0 && ++index[axis] == sizes[axis];)
-      index[axis] = 0;
+    for (auto [position, size] : llvm::zip_equal(llvm::reverse(index), llvm::reverse(sizes))) {
+      position = (position + 1) % size;
+      if (position != 0)
+        break;
+    }
   }
 }
 

@@ -99,7 +99,7 @@ def test_a_function_that_calls_itself():
         load(model)
 
 
-def test_branches_are_chosen_by_an_input_or_by_a_shape():
+def test_branches_are_chosen_by_an_input_or_by_a_shape(tmp_path):
     model = parse(
         """(bool c, float[N, 3] x) => (float[] y) {
           one = Constant<value_ints = [1]>()
@@ -113,7 +113,8 @@ def test_branches_are_chosen_by_an_input_or_by_a_shape():
             else_branch = d() => (float[] r) { n = Neg(x) r = Transpose(n) }> }""",
         initializers={"w": np.eye(3, 30, dtype=np.float32)},
     )
-    function = load(model).compile()
+    load(model).save(tmp_path / "model.mlir")
+    function = sdfuse.load(tmp_path / "model.mlir").compile()
     assert_array_equal(function(np.array(True), X[:1])[0], X[0], strict=True)
     assert_array_equal(function(np.array(True), X)[0], X @ np.eye(3, 30))
     assert_array_equal(function(np.array(False), X)[0], -X.T)
@@ -183,9 +184,10 @@ def test_a_model_that_is_cut_short_or_damaged():
     assert 1000 < refused < 2000
 
 
-def test_a_saved_graph_keeps_the_nodes(tmp_path):
-    load(linear()).save(tmp_path / "model.mlir")
-    assert_array_equal(sdfuse.load(tmp_path / "model.mlir").compile()(X)[0], run(linear(), X)[0])
+@pytest.mark.parametrize("name", ["model.fb", "model.mlir"])
+def test_a_model_can_be_saved(tmp_path, name):
+    load(linear()).save(tmp_path / name)
+    assert_array_equal(sdfuse.load(tmp_path / name).compile("y")(X)[0], run(linear(), X)[0])
 
 
 @pytest.fixture

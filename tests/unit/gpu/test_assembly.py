@@ -11,6 +11,7 @@ from importlib.metadata import files
 from pathlib import Path
 
 import pytest
+
 from race.cases import GPU_ONLY, RACED, Row
 from race.on_sdfuse import build
 from race.on_sdfuse_variants import build_dynamic
