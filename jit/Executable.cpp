@@ -5,30 +5,38 @@
 
 namespace sdfuse {
 
-Executable::Executable(ObjectCode code, std::span<const std::shared_ptr<Stored>> stored,
-                       runtime::RunOptions options)
+Executable::Executable(ObjectCode code, runtime::RunOptions options)
     : location(code.device),
       kernels(code.device == onHost ? nullptr : std::make_unique<cuda::Kernels>(code)),
       about(std::move(code.signature)), object(code.files), entry(object.entry(entryName)),
       options(options), persistent(runtime::allocateBuffer(about.persistentBytes)) {
   if (!persistent)
     fail("out of memory for {0} bytes of packed constants", about.persistentBytes);
-  if (!about.hasPrepare)
+}
+
+Executable::~Executable() = default;
+
+void Executable::prepare(std::span<const std::shared_ptr<Stored>> stored, uint64_t version,
+                         Caller &caller) const {
+  if (preparedVersion.load(std::memory_order_acquire) == version)
+    return;
+  caller.willBlock();
+  std::lock_guard lock(preparing);
+  if (preparedVersion.load(std::memory_order_relaxed) == version)
     return;
 
   std::vector<abi::Word> addresses;
   for (const std::shared_ptr<Stored> &array : stored)
     addresses.push_back(reinterpret_cast<abi::Word>(array->read().data()));
-  ArrayCollector nobody;
-  invoke(object.entry(std::string(entryName) + abi::prepareSuffix),
-         about.wordsForPreparing(addresses).data(), nobody);
+  abi::Entry preparation = object.entry(std::string(entryName) + abi::prepareSuffix);
+  runtime::CallRuntime runtime(persistent.get(), {options.maxThreads}, caller);
+  about.throwIfFailed(preparation(&runtime, about.wordsForPreparing(addresses).data()));
+  preparedVersion.store(version, std::memory_order_release);
 }
 
-Executable::~Executable() = default;
-
-void Executable::invoke(abi::Entry function, const abi::Word *buffers, Caller &caller) const {
+void Executable::run(const abi::Word *buffers, Caller &caller) const {
   runtime::CallRuntime runtime(persistent.get(), options, caller);
-  about.throwIfFailed(function(&runtime, buffers));
+  about.throwIfFailed(entry(&runtime, buffers));
 }
 
 void Executable::runOnDevice(const abi::Word *buffers) const {

@@ -79,7 +79,7 @@ void checkInput(const TensorInfo &wanted, const ArrayView &given) {
 }
 
 Program::Program(Parts parts, ObjectCode code)
-    : parts(std::move(parts)), general(std::move(code), this->parts.stored, this->parts.run) {}
+    : parts(std::move(parts)), general(std::move(code), this->parts.run) {}
 
 Program::Symbols Program::checkInputs(std::span<const ArrayView> inputs) const {
   if (inputs.size() != parts.inputs.size())
@@ -104,8 +104,7 @@ std::shared_ptr<const Executable> Program::variant(ShapeRef symbols, Caller &cal
       return *known;
   }
   caller.willBlock();
-  auto code =
-      std::make_shared<Executable>(parts.recompile(symbols, Purpose::Run), parts.stored, parts.run);
+  auto code = std::make_shared<Executable>(parts.recompile(symbols, Purpose::Run), parts.run);
   std::shared_ptr<const Executable> dropped;
   std::lock_guard lock(variantsMutex);
   dropped = variants.store(key, code);
@@ -186,6 +185,12 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
   if (!general.signature().admits(symbols))
     special = specialized(symbols, caller);
   const Executable &code = special ? *special : general;
+  if (code.signature().hasPrepare) {
+    uint64_t version = 1;
+    for (size_t position : parts.settled)
+      version += parts.stored[position]->changes();
+    code.prepare(parts.stored, version, caller);
+  }
   if (code.device() == onHost)
     run(HostFrame(caller), code, symbols, inputs, outputs);
   else

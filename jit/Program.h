@@ -33,6 +33,9 @@ public:
     std::vector<std::shared_ptr<Stored>> stored;
     /// For each further result, the stored argument that it is written onto.
     std::vector<size_t> updatedArguments;
+    /// The positions in `stored` of the variables that the code takes for constants. It is prepared
+    /// again whenever one has changed.
+    std::vector<size_t> settled;
     /// Guards `stored`. Null if all of it is constant.
     std::shared_ptr<std::shared_mutex> contentsMutex;
     /// Takes a number or -1 for each dynamic extent of the inputs, or nothing to keep them all.

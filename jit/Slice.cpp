@@ -1,6 +1,7 @@
 #include "jit/Slice.h"
 
 #include "dialect/Deferred.h"
+#include "dialect/Structure.h"
 #include "jit/AddOp.h"
 #include "jit/Compiler.h"
 #include "jit/Fail.h"
@@ -58,7 +59,8 @@ mlir::DictionaryAttr asConstant(mlir::Builder &builder) {
 }
 
 FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
-                      llvm::ArrayRef<mlir::Operation *> ops, llvm::ArrayRef<NodeId> results) {
+                      llvm::ArrayRef<mlir::Operation *> ops, llvm::ArrayRef<NodeId> results,
+                      bool variablesAreSettled) {
   mlir::MLIRContext *context = graph.context();
   context->loadDialect<mlir::func::FuncDialect>();
   mlir::ImplicitLocOpBuilder builder(mlir::UnknownLoc::get(context), context);
@@ -70,8 +72,9 @@ FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
   llvm::SmallVector<mlir::DictionaryAttr> attributes;
   for (const Node &node : arguments) {
     copies.map(node.value, body->addArgument(plainType(node.value.getType()), node.value.getLoc()));
-    attributes.push_back(node.kind == NodeKind::Constant ? asConstant(builder)
-                                                         : builder.getDictionaryAttr({}));
+    bool isConstant =
+        node.kind == NodeKind::Constant || (node.kind == NodeKind::Variable && variablesAreSettled);
+    attributes.push_back(isConstant ? asConstant(builder) : builder.getDictionaryAttr({}));
   }
   // The first pass infers every type again, from those of the arguments.
   for (mlir::Operation *op : ops)
@@ -135,6 +138,8 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
              llvm::ArrayRef<NodeId> leading)
     : source(graph.shared_from_this()), copy(std::make_shared<Copy>()) {
   Dependencies dependencies = dependenciesOf(graph, results);
+  // Variables seldom change between predictions, but do between any two gradients.
+  bool onlyPredicts = updated.empty() && llvm::none_of(dependencies.ops, llvm::IsaPred<sd::GradOp>);
   Program::Parts &parts = copy->parts;
   llvm::DenseMap<NodeId, size_t> positions;
   for (NodeId id : inCallingOrder(graph, dependencies.sources, leading)) {
@@ -145,6 +150,8 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
       copy->isDeferred |= !parts.inputs.back().hasRank;
       continue;
     }
+    if (node.kind == NodeKind::Variable && onlyPredicts)
+      parts.settled.push_back(parts.stored.size());
     parts.stored.push_back(node.contents);
     if (node.kind != NodeKind::Constant)
       parts.contentsMutex = graph.contentsMutex;
@@ -154,7 +161,8 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
   for (NodeId id : updated)
     parts.updatedArguments.push_back(positions.at(id));
   copy->isDeferred |= llvm::any_of(dependencies.ops, llvm::IsaPred<sd::DeferredOp>);
-  copy->function = copyAsFunction(graph, copy->arguments, dependencies.ops, results).getOperation();
+  copy->function = copyAsFunction(graph, copy->arguments, dependencies.ops, results, onlyPredicts)
+                       .getOperation();
 }
 
 mlir::Block &Slice::body() const { return cast<FuncOp>(*copy->function).front(); }

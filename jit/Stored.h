@@ -16,6 +16,8 @@ public:
 
   DType dtype() const { return host.dtype(); }
   const Shape &shape() const { return host.shape(); }
+  /// Grows with each change.
+  uint64_t changes() const { return version; }
 
   /// The current elements in the host's memory, where they never move.
   const Array &read() const {

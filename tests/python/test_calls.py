@@ -131,3 +131,18 @@ def test_explain_lists_and_times_the_kernels(difference):
     assert explanation.kernels[0].seconds > 0
     assert "reads 16 bytes, writes 8 bytes" in str(explanation)
     assert explanation.graphviz().startswith("digraph")
+
+
+def test_packed_weights_follow_their_variable():
+    random = np.random.default_rng(0)
+    x, first, second = (random.standard_normal(s, np.float32) for s in [(9, 40), *[(40, 70)] * 2])
+    g = sdfuse.Graph()
+    w = g.var("w", first)
+    y = g.placeholder("x", "float32", [-1, 40]) @ (w * g.sum(w * w))
+    f = g.compile([y])
+    trainer = g.trainer(g.mean(y), sdfuse.Sgd(0.1))
+    for change in [lambda: None, lambda: g.assign(w, second), lambda: trainer.step(x)]:
+        change()
+        now = g.value(w).astype(np.float64)
+        wanted = x @ now * (now * now).sum()
+        np.testing.assert_allclose(f(x)[0], wanted, atol=1e-5 * np.abs(wanted).max())
