@@ -33,6 +33,7 @@ add_library(sdfuse_lowering STATIC
   cpu/tile/Constants.cpp
   cpu/tile/Grid.cpp
   cpu/tile/ProductForm.cpp
+  cpu/tile/ProductOperands.cpp
   cpu/tile/ProductPlan.cpp
   cpu/tile/Tile.cpp
   cpu/tile/TileLoops.cpp

@@ -1,9 +1,7 @@
 // Emits a contraction's tile as packing and register blocks, and then the kernel's other stages.
 
-#include "lowering/cpu/tile/ProductPlan.h"
+#include "lowering/cpu/tile/ProductOperands.h"
 #include "lowering/cpu/tile/Tilings.h"
-
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -14,20 +12,6 @@ namespace {
 /// With more strips, the wait for a block of B costs less than the cache that a second would take.
 constexpr int64_t mostWaitingStrips = 32;
 
-/// One block of an operand, with its loops of each kind seen as one. The columns of B's panel `p`
-/// start `p * panelStride` after the first's.
-struct Matrix {
-  Value flat;
-  Index offset;
-  Index rowStride;
-  Index columnStride;
-  Index panelStride = 0;
-
-  Strided block(Index start, Index rows, Index columns) const {
-    return {flat, offset + start, {rows, columns}, {rowStride, columnStride}};
-  }
-};
-
 /// Evenly spaced rows of A. The axes after the first are the sum's.
 struct Line {
   Strided a;
@@ -37,15 +21,11 @@ struct Line {
   Index firstRow;
 };
 
-class ProductTiler {
+class ProductTiler : ProductOperands {
 public:
   ProductTiler(TiledKernel &kernel, linalg::ContractOp product, Emitter &builder,
                const CpuTarget &target)
-      : kernel(kernel), product(product), builder(builder), target(target),
-        plan(kernel, product, builder, target), element(getElementTypeOrSelf(plan.c->get())),
-        zero(arith::ConstantOp::create(builder, builder.getZeroAttr(element))),
-        sumGrid(gridOver(blockedLoops())), columnGrid(gridOver(plan.n)),
-        paddedColumns(llvm::alignTo(plan.capacity(plan.n), plan.panel)) {}
+      : ProductOperands(kernel, product, builder, target), product(product), target(target) {}
 
   void run() {
     // Tiles that follow each other share their block of B.
@@ -77,165 +57,6 @@ public:
   }
 
 private:
-  /// The summed loops that a tile runs through block by block.
-  ArrayRef<unsigned> blockedLoops() const {
-    return plan.tilesSum ? ArrayRef<unsigned>() : ArrayRef(plan.k);
-  }
-
-  Grid gridOver(ArrayRef<unsigned> group) const {
-    return {llvm::map_to_vector(group, [&](unsigned loop) { return plan.extents[loop]; }),
-            llvm::map_to_vector(group, [&](unsigned loop) { return plan.tileSizes[loop]; })};
-  }
-
-  void enter(ArrayRef<unsigned> group, const Grid::Tile &tile) {
-    for (auto [loop, range] : llvm::zip_equal(group, tile.ranges))
-      loops[loop] = range;
-  }
-
-  /// The distance between neighbours along `loop` when `group` is seen as one loop.
-  int64_t weightIn(ArrayRef<unsigned> group, unsigned loop) const {
-    return plan.capacity(
-        group.drop_until([&](unsigned each) { return each == loop; }).drop_front());
-  }
-
-  /// The extent of `group` seen as one loop, in the current ranges.
-  Index mergedSize(ArrayRef<unsigned> group) const {
-    SmallVector<unsigned> spanned = plan.spanned(group);
-    if (spanned.size() == 1)
-      return loops[spanned[0]].size;
-    Index size = 1;
-    for (unsigned loop : spanned)
-      size = size + (loops[loop].size - 1) * weightIn(group, loop);
-    return size;
-  }
-
-  /// `matrix` with the axes of `operand`, whose rows and columns are those groups of loops.
-  Strided unmerge(const Matrix &matrix, OpOperand &operand, ArrayRef<unsigned> rows,
-                  ArrayRef<unsigned> columns) const {
-    Strided view{matrix.flat, matrix.offset};
-    for (unsigned loop : loopsOf(operand)) {
-      view.sizes.push_back(loops[loop].size);
-      view.strides.push_back(
-          llvm::is_contained(rows, loop)      ? matrix.rowStride * weightIn(rows, loop)
-          : llvm::is_contained(columns, loop) ? matrix.columnStride * weightIn(columns, loop)
-                                              : 1);
-    }
-    return view;
-  }
-
-  /// An operand where it is. A tile spans at most one loop of each group.
-  Matrix inPlace(OpOperand &operand, ArrayRef<unsigned> rows, ArrayRef<unsigned> columns) const {
-    Strided part = kernel.partOf(operand, loops);
-    auto strideAlong = [&](ArrayRef<unsigned> group) -> Index {
-      for (auto [loop, stride] : llvm::zip_equal(loopsOf(operand), part.strides))
-        if (llvm::is_contained(plan.spanned(group), loop))
-          return stride;
-      return 1;
-    };
-    return {part.flat, part.offset, strideAlong(rows), strideAlong(columns),
-            strideAlong(columns) * plan.panel};
-  }
-
-  /// Writes the current ranges of `operand`, computing them if it has a prologue.
-  void pack(OpOperand &operand, const Strided &destination) {
-    LinalgOp prologue = kernel.prologueOf(operand.get());
-    if (!prologue)
-      return kernel.emitCopy(kernel.partOf(operand, loops), destination);
-    kernel.place(operand.get(), destination);
-    kernel.emitOnRanges(prologue, llvm::map_to_vector(loopsOf(operand),
-                                                      [&](unsigned loop) { return loops[loop]; }));
-  }
-
-  /// Rows a power of two apart would fall into a few sets of the cache.
-  int64_t skewed(int64_t elements) const {
-    int64_t line = lineBytes / bytesOf(element);
-    return elements % (4 * line) == 0 ? elements + line : elements;
-  }
-
-  Matrix allocateA() {
-    int64_t rows = plan.capacity(plan.m), depth = plan.capacity(plan.k);
-    if (plan.packsRowsOfA)
-      return {Strided::allocate(builder, {rows, skewed(depth)}, element).flat, 0, skewed(depth), 1};
-    return {Strided::allocate(builder, {depth, skewed(rows)}, element).flat, 0, 1, skewed(rows)};
-  }
-
-  /// Returns the tile's rows within `packed`.
-  Matrix packA(Matrix packed) {
-    SmallVector<unsigned> spanned = plan.spanned(plan.m);
-    if (plan.aRunsAlongSum || spanned.size() != 1 || !plan.isStatic(spanned)) {
-      pack(*plan.a, unmerge(packed, *plan.a, plan.m, plan.k));
-      return packed;
-    }
-    // The last tile also packs some rows before its own, so that no vector needs a mask.
-    Range &rows = loops[spanned.front()], own = rows;
-    int64_t most = plan.capacity(spanned);
-    Index spare = most - own.size;
-    rows = {own.offset - spare, most};
-    pack(*plan.a, unmerge(packed, *plan.a, plan.m, plan.k));
-    rows = own;
-    packed.offset = packed.offset + spare * packed.rowStride;
-    return packed;
-  }
-
-  /// Columns that come from several loops cannot be cut into panels, and stay in whole rows.
-  bool hasPanels() const { return !plan.takesDots && plan.spanned(plan.n).size() <= 1; }
-
-  int64_t packedSize() const {
-    if (plan.takesDots)
-      return paddedColumns * skewed(plan.capacity(plan.k));
-    return plan.capacity(plan.k) * (hasPanels() ? paddedColumns : skewed(paddedColumns));
-  }
-
-  Matrix packedB(Value flat, Index block) const {
-    int64_t depth = plan.capacity(plan.k);
-    if (plan.takesDots)
-      return {flat, block * packedSize(), 1, skewed(depth), skewed(depth) * plan.panel};
-    if (hasPanels())
-      return {flat, block * packedSize(), plan.panel, 1, depth * plan.panel};
-    return {flat, block * packedSize(), skewed(paddedColumns), 1, plan.panel};
-  }
-
-  /// Padding is multiplied too, and stray subnormals there would be slow.
-  void clear(const Matrix &packed) {
-    kernel.emitFill(zero, {packed.flat, packed.offset, {packedSize()}, {1}});
-  }
-
-  void packB(const Matrix &packed) {
-    auto packInto = [&](Matrix part) { pack(*plan.b, unmerge(part, *plan.b, plan.k, plan.n)); };
-    if (!hasPanels() || plan.spanned(plan.n).empty())
-      return packInto(packed);
-    unsigned loop = plan.spanned(plan.n).front();
-    Range all = loops[loop];
-    auto packPanel = [&](Index panel, Index columns) {
-      loops[loop] = {all.offset + panel * plan.panel, columns};
-      Matrix part = packed;
-      part.offset = part.offset + panel * part.panelStride;
-      packInto(part);
-    };
-    Index wholePanels = all.size / plan.panel, rest = all.size % plan.panel;
-    emitLoop(builder, 0, wholePanels, 1, [&](Index panel) { packPanel(panel, plan.panel); });
-    // Only the last tile has a partial panel, so its width is known if the extent is.
-    Index last = plan.extents[loop].isStatic() ? plan.extents[loop] % plan.panel : rest;
-    if (last != 0)
-      emitIf(builder, rest.isStatic() ? Value() : isLess(builder, 0, rest),
-             [&] { packPanel(wholePanels, last); });
-    loops[loop] = all;
-  }
-
-  void prepackB() {
-    Index blocks = columnGrid.count() * sumGrid.count();
-    prepacked = Strided::allocate(builder, {blocks, packedSize()}, element).flat;
-    kernel.launch(blocks, blocks * packedSize(), /*once=*/true, [&](Index block, Index) {
-      loops.resize(plan.extents.size());
-      enter(plan.n, columnGrid.tile(block / sumGrid.count()));
-      enter(plan.k, sumGrid.tile(block % sumGrid.count()));
-      Matrix packed = packedB(prepacked, block);
-      if (plan.padsColumns())
-        clear(packed);
-      packB(packed);
-    });
-  }
-
   /// Whether the worker's scratch lacks this block of B. Null if it always does.
   Value isStale(Index columnTile, Index previous) {
     if (sumGrid.count() != 1 || rowTiles == 1 || previous.isStatic())
@@ -422,20 +243,9 @@ private:
     kernel.place(plan.c->get(), result);
   }
 
-  TiledKernel &kernel;
   linalg::ContractOp product;
-  Emitter &builder;
   const CpuTarget &target;
-  ProductPlan plan;
-  Type element;
-  Value zero;
-  Grid sumGrid;
-  Grid columnGrid;
-  int64_t paddedColumns;
-  Value prepacked;
   Index rowTiles, rowTile;
-  /// The ranges of the product's loops where the builder points.
-  SmallVector<Range> loops;
 };
 
 } // namespace
