@@ -14,10 +14,10 @@ constexpr int64_t longestFusedRow = 65536;
 constexpr int64_t longestRowOfProduct = 128;
 /// A product with a result this small and a sum this long has too few tiles unless the sum is
 /// tiled.
-constexpr double largestDeepResult = 8192, shortestDeepSum = 2048;
+constexpr double largestDeepResult = 16384, shortestDeepSum = 2048;
 /// A sum over the rows of both operands is tiled sooner: each core then reads the rows that it
 /// wrote.
-constexpr double fewestDeepRows = 512;
+constexpr double fewestDeepRows = 256;
 /// With fewer rows of unknown length, the cores would sit idle.
 constexpr int64_t fewestDynamicRows = 8;
 

@@ -1,5 +1,6 @@
 #include "lowering/cpu/tile/Constants.h"
 
+#include "lowering/backend/BufferKernel.h"
 #include "lowering/linalg/Buffers.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -9,8 +10,6 @@
 using namespace mlir;
 
 namespace sdfuse::sd::cpu {
-
-static bool isBuffer(Value value) { return isa<MemRefType>(value.getType()); }
 
 static bool writes(OpOperand &use) {
   auto stage = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
@@ -39,9 +38,14 @@ Constants::Constants(func::FuncOp function) {
             vary(use.get());
       });
   };
-  for (BlockArgument argument : function.getArguments())
-    if (!function.getArgAttr(argument.getArgNumber(), SDDialect::constantAttrName))
+  for (BlockArgument argument : function.getArguments()) {
+    auto type = cast<MemRefType>(argument.getType());
+    if (type.hasStaticShape() &&
+        function.getArgAttr(argument.getArgNumber(), SDDialect::constantAttrName))
+      argumentBytes += type.getNumElements() * bytesOf(type.getElementType());
+    else
       vary(argument);
+  }
   llvm::for_each(function.front().getTerminator()->getOperands(), vary);
   for (KernelOp kernel : function.getOps<KernelOp>()) {
     kernels.insert(kernel);

@@ -15,8 +15,11 @@ public:
   /// For a buffer, a view of one, or a scalar.
   bool contains(mlir::Value value) const;
   bool contains(KernelOp kernel) const { return kernels.contains(kernel); }
+  /// Of the constant arguments.
+  int64_t bytes() const { return argumentBytes; }
 
 private:
+  int64_t argumentBytes = 0;
   llvm::DenseSet<mlir::Value> varying;
   llvm::DenseSet<mlir::Operation *> kernels;
 };

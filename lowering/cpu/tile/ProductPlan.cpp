@@ -19,10 +19,12 @@ constexpr double fetchedVector = 0.7;
 constexpr double cyclesPerPartial = 8;
 /// To start reading at a new place in memory.
 constexpr double cyclesPerRun = 12;
+/// The prefetcher runs past the end of a part of a row, into lines that another core is to write.
+constexpr double cyclesPerCutRow = 40;
 /// Cores never run quite alike, so one finishes later by this part of a tile.
 constexpr double lateness = 0.06;
 /// Less work than this does not keep a core busy for long enough to plan for it.
-constexpr double cyclesPerCore = 20000;
+constexpr double cyclesPerCore = 5000;
 /// On a larger machine a process mostly has a share of the cores.
 constexpr int64_t mostCores = 16;
 
@@ -87,8 +89,29 @@ double imbalance(const ProductPlan &plan, double cores) {
   return cores == 1 ? 1 : (std::ceil(tiles / cores) + lateness) / (work / cores);
 }
 
+/// What follows a product's sum.
+struct Epilogue {
+  Epilogue(const TiledKernel &kernel, const ProductPlan &plan, const CpuTarget &target)
+      : matrices(kernel.isTemporary(plan.c->get()) ? 0 : 1) {
+    size_t rank = loopsOf(*plan.c).size();
+    for (linalg::LinalgOp stage : kernel.stages()) {
+      if (isa<linalg::ContractOp>(stage) || stage.getNumLoops() != rank)
+        continue;
+      cycles += cyclesPerElement(stage, target.vectorBits) * static_cast<double>(plan.lanes);
+      for (OpOperand &operand : stage->getOpOperands())
+        if (loopsOf(operand).size() == rank && !kernel.isTemporary(operand.get()))
+          ++matrices;
+    }
+  }
+
+  /// For each vector of C.
+  double cycles = 0;
+  /// Of C's size, that it reads or writes in memory.
+  double matrices;
+};
+
 /// Large tiles meet each operand fewer times, and small ones keep all cores busy to the end.
-double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget &target) {
+double estimatedCycles(const ProductPlan &plan, const Epilogue &epilogue, const CpuTarget &target) {
   auto typicalTiles = [&](ArrayRef<unsigned> loops) {
     int64_t tiles = 1;
     for (unsigned loop : loops)
@@ -102,7 +125,7 @@ double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget
   int64_t wholeTiles = rows / height;
   double inRegisters = static_cast<double>(wholeTiles) * plan.cyclesInRegisters(height) +
                        plan.cyclesInRegisters(rows % height);
-  double work = inRegisters + epilogue * plan.vectorsIn(plan.m, plan.n);
+  double work = inRegisters + epilogue.cycles * plan.vectorsIn(plan.m, plan.n);
   double batches = typicalTiles(plan.batch);
   double cores = std::clamp(batches * work / cyclesPerCore, 1.0,
                             static_cast<double>(std::min(target.cores, mostCores)));
@@ -128,20 +151,12 @@ double estimatedCycles(const ProductPlan &plan, double epilogue, const CpuTarget
   double perVectorOfB =
       plan.packsB && !plan.prepacksB ? cyclesToPack(plan.bRunsAlongVectors) : fetchedVector;
   double partials = sumTiles > 1 ? sumTiles * plan.vectorsIn(plan.m, plan.n) : 0;
-  double total = work + partials * cyclesPerPartial +
+  double cutRows = (columnTiles - 1) * static_cast<double>(rows) * epilogue.matrices;
+  double total = work + cutRows * cyclesPerCutRow + partials * cyclesPerPartial +
                  cyclesPerTile * rowTiles * columnTiles * sumTiles +
                  columnTiles * perVectorOfA * plan.vectorsIn(plan.m, plan.k) +
                  passesOverB * perVectorOfB * plan.vectorsIn(plan.k, plan.n);
   return total * imbalance(plan, std::floor(cores));
-}
-
-/// For each vector of C.
-double epilogueCycles(const TiledKernel &kernel, const ProductPlan &plan, const CpuTarget &target) {
-  double cycles = 0;
-  for (linalg::LinalgOp stage : kernel.stages())
-    if (!isa<linalg::ContractOp>(stage) && stage.getNumLoops() == loopsOf(*plan.c).size())
-      cycles += cyclesPerElement(stage, target.vectorBits) * static_cast<double>(plan.lanes);
-  return cycles;
 }
 
 void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &target) {
@@ -155,7 +170,7 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
   // A constant B shares the second cache with its next block, which is being fetched.
   int64_t deepest = longestSum / (isOneBlock ? 1 : plan.bIsConstant ? 4 : 2);
-  double epilogue = epilogueCycles(kernel, plan, target);
+  Epilogue epilogue(kernel, plan, target);
 
   ProductPlan trial = plan;
   double fewest = HUGE_VAL;
@@ -163,7 +178,7 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
     fitBox(trial, plan.m, strips * plan.rows, plan.rows, isShared);
     // An epilogue should find its tile near, unless that means reading B more often.
     int64_t tileBytes = trial.capacity(plan.m) * trial.capacity(plan.n) * elementBytes;
-    if (epilogue > 0 && isOneBlock && strips > 1 && tileBytes > 2 * target.l1Bytes)
+    if (epilogue.cycles > 0 && isOneBlock && strips > 1 && tileBytes > 2 * target.l1Bytes)
       return;
     if (plan.windows && strips > 1 &&
         plan.windows->patchSize(trial.spans()) * elementBytes > target.l2Bytes / 4)

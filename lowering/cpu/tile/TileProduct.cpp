@@ -79,7 +79,9 @@ private:
   /// the strips that meet this block share that out: those of one tile, or of all that keep the
   /// block.
   Value fetchNextBlock(Value rhs, const Matrix &b, Index row, Index panel) {
-    if (!plan.prepacksB || !hasPanels() || columnGrid.count() * sumGrid.count() == 1)
+    bool staysInCache = kernel.constantBytes() <= 2 * target.l2Bytes;
+    if (staysInCache || !plan.prepacksB || !hasPanels() ||
+        columnGrid.count() * sumGrid.count() == 1)
       return rhs;
     Index strips = ceilDiv(mergedSize(plan.m), plan.rows), strip = row / plan.rows;
     if (sumGrid.count() == 1) {

@@ -20,6 +20,8 @@ public:
 
   /// Whether an operand is the same in every call.
   bool isConstant(mlir::Value operand) const;
+  /// Of the whole function.
+  int64_t constantBytes() const { return constants.bytes(); }
 
   /// The estimated work of the stages other than a contraction.
   Index cycles(int64_t vectorBits) const;
