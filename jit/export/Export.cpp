@@ -57,7 +57,7 @@ public:
   std::string write(const std::string &name, llvm::ArrayRef<llvm::StringRef> parts) const {
     std::ofstream file(folder / name, std::ios::binary);
     for (llvm::StringRef part : parts)
-      file.write(part.data(), std::ssize(part));
+      file << std::string_view(part);
     if (!file.flush())
       fail("cannot write '{0}'", (folder / name).string());
     return folder / name;

@@ -5,10 +5,7 @@
 #include "sdfuse/Graph.h"
 
 #include "llvm/ADT/StringRef.h"
-
-namespace llvm {
-class raw_ostream;
-} // namespace llvm
+#include "llvm/Support/raw_ostream.h"
 
 namespace sdfuse {
 

@@ -1,12 +1,9 @@
 #pragma once
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <filesystem>
-
-namespace llvm {
-class raw_ostream;
-} // namespace llvm
 
 namespace sdfuse {
 

@@ -49,8 +49,8 @@ double medianSeconds(const auto &call, double budget) {
   while (sample() < shortestSample)
     repeats *= 2;
   std::vector<double> samples;
-  for (double spent = 0; spent < budget || samples.size() < minSamples; spent += samples.back())
-    samples.push_back(sample());
+  while (budget > 0 || samples.size() < minSamples)
+    budget -= samples.emplace_back(sample());
   std::ranges::sort(samples);
   return samples[samples.size() / 2] / repeats;
 }

@@ -22,6 +22,7 @@ Function compileFunction(const Graph &graph, const Request &request) {
 std::vector<NamedArray> withNames(std::vector<Array> arrays, const Function &function,
                                   const std::vector<std::string> &gradients) {
   std::vector<NamedArray> results;
+  results.reserve(arrays.size());
   size_t numOutputs = arrays.size() - gradients.size();
   for (size_t index = 0; index < arrays.size(); ++index)
     results.push_back({index < numOutputs ? function.results()[index].name

@@ -1,7 +1,5 @@
 #include "tools/sdfuse/data/CsvRows.h"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <utility>
 

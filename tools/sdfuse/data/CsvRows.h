@@ -2,13 +2,13 @@
 
 #pragma once
 
+#include <csv.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-
-struct csv_parser;
 
 namespace sdfuse::command {
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <strings.h>
 
 namespace sdfuse::command {
 namespace {
@@ -40,7 +39,8 @@ std::string_view checkedText(std::string_view text) {
 
 bool isWord(std::string_view cell, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) {
-    return cell.size() == word.size() && strncasecmp(cell.data(), word.data(), word.size()) == 0;
+    return std::ranges::equal(cell, word, {},
+                              [](unsigned char each) { return std::tolower(each); });
   });
 }
 

@@ -89,7 +89,7 @@ Array readAsInt64(std::string_view elements, const Header &header) {
   Array array = Array::uninitialized(DType::Int64, header.shape);
   for (int64_t &wide : array.elements<int64_t>()) {
     T narrow;
-    std::memcpy(&narrow, take(elements, sizeof narrow).data(), sizeof narrow);
+    take(elements, sizeof narrow).copy(reinterpret_cast<char *>(&narrow), sizeof narrow);
     if (header.descr.starts_with('>'))
       swapBytes(&narrow, 1, sizeof narrow);
     std::optional<int64_t> fitted = exactly<int64_t>(narrow);
