@@ -102,7 +102,8 @@ class SD_ConvolutionForm<SD_NamedOp op, list<string> axes, SD_Field format> : SD
   }];
 }
 
-def : SD_ConvolutionForm<SD_Conv2dOp, ["H", "W"], SD_Choice<"dataFormat", "nhwc", ["NCHW", "NHWC"]>>;
+def : SD_ConvolutionForm<SD_Conv2dOp, ["H", "W"],
+                         SD_Choice<"dataFormat", "nhwc", ["NCHW", "NHWC"]>>;
 def : SD_ConvolutionForm<SD_Conv3dOp, ["D", "H", "W"],
                          SD_Choice<"dataFormat", "ndhwc", ["NCDHW", "NDHWC"]>>;
 foreach op = [SD_MaxPool2dOp, SD_AvgPool2dOp, SD_MaxPool3dOp, SD_AvgPool3dOp] in

@@ -115,7 +115,8 @@ def : SD_ReductionForm<SD_DotOp, "Reduce3", 3> { let takes = "Floats"; }
 
 // ND4J saves this field, but does not read it back.
 defvar SD_BiasCorrected = SD_Field<"Bool", "biasCorrected", "bias_corrected">;
-let isWritten = [{ !call.has("axes_input") && call.integer("bias_corrected") }], takes = "Floats" in {
+let isWritten = [{ !call.has("axes_input") && call.integer("bias_corrected") }],
+    takes = "Floats" in {
   def : SD_ReductionForm<SD_VarOp, "SummaryStats", 0, [SD_BiasCorrected]>;
   def : SD_ReductionForm<SD_StdOp, "SummaryStats", 1, [SD_BiasCorrected]>;
 }

@@ -10,7 +10,8 @@
 include "ops/NamedOp.td"
 
 // A field of the op's Java object, from which ND4J builds the gradient. It is saved as a property.
-// `source` is an argument or a constant operand. `type` is "Bool", "Int", "Long", "Double" or "Ints".
+// `source` is an argument or a constant operand.
+// `type` is "Bool", "Int", "Long", "Double" or "Ints".
 class SD_Field<string type_, string name_, string source_ = name_> {
   string type = type_;
   string name = name_;
@@ -19,7 +20,8 @@ class SD_Field<string type_, string name_, string source_ = name_> {
 }
 
 // A string, chosen by the value of an argument.
-class SD_Choice<string name, string source, list<string> choices_> : SD_Field<"Choice", name, source> {
+class SD_Choice<string name, string source, list<string> choices_>
+    : SD_Field<"Choice", name, source> {
   let choices = choices_;
 }
 

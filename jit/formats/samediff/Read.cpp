@@ -44,6 +44,11 @@ flat::NodeT withoutOp(const flat::Node &node) {
   return record;
 }
 
+/// Whether the node's results are there for control dependencies, if nothing reads them.
+bool onlySteers(const Origin::Node &node) {
+  return llvm::is_contained({"noop", "Assert", "switch", "merge"}, node.record.op);
+}
+
 class Reader {
 public:
   Reader(const Contents &file, const Graph &graph)
@@ -183,13 +188,15 @@ private:
       }
     }
     std::vector<NodeId> unread, beforeLabels;
-    for (auto [position, id] : llvm::enumerate(ids)) {
-      if (!file.isComputed[position] || labelled.contains(id))
-        continue;
-      if (!read.contains(id))
-        unread.push_back(id);
-      else if (compared.contains(id))
-        beforeLabels.push_back(id);
+    for (const Origin::Node &node : origin.nodes) {
+      for (NodeId id : node.results) {
+        if (labelled.contains(id) || onlySteers(node))
+          continue;
+        if (!read.contains(id))
+          unread.push_back(id);
+        else if (compared.contains(id))
+          beforeLabels.push_back(id);
+      }
     }
     return unread.empty() ? beforeLabels : unread;
   }

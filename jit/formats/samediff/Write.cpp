@@ -219,6 +219,7 @@ private:
     flatbuffers::FlatBufferBuilder builder(estimatedBytes());
     auto [variables, nodes] = file.write(builder);
     std::vector<flatbuffers::Offset<flat::ValueId>> outputs;
+    outputs.reserve(state.outputs.size());
     for (NodeId output : state.outputs)
       outputs.push_back(flat::ValueId::Pack(builder, &file.idOf(output)));
     std::vector<std::string> placeholders, losses;

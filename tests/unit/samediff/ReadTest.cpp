@@ -182,7 +182,8 @@ TEST(SameDiffOutputs, AreThePredictions) {
   file.training = R"({"dataSetLabelMapping": ["label"]})";
   EXPECT_EQ(file.load().outputs().at(0).name(), "logits");
   file.compute("probabilities", "softmax", {"logits"});
-  EXPECT_EQ(file.load().outputs().at(0).name(), "probabilities");
+  file.compute("check", "Assert", {"x"});
+  EXPECT_THAT(file.load().outputs(), ElementsAre(testing::Property(&Value::name, "probabilities")));
 }
 
 TEST(SameDiffDamage, InconsistenciesAreNamed) {
@@ -238,7 +239,7 @@ TEST(SameDiffDamage, EveryTruncationIsRefused) {
 
 TEST(SameDiffDamage, ChangedBytesGiveAGraphOrAnError) {
   const std::vector<std::byte> sound = trainedModel();
-  std::mt19937 random(0);
+  std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed)
   int refused = 0;
   for (int attempt = 0; attempt < 1000; ++attempt) {
     // One byte further on, the file is not aligned.

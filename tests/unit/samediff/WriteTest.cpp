@@ -7,6 +7,7 @@ namespace {
 
 std::vector<std::string> opsOf(const File &file) {
   std::vector<std::string> ops;
+  ops.reserve(file.nodes.size());
   for (const auto &node : file.nodes)
     ops.push_back(node->op);
   return ops;
