@@ -18,6 +18,7 @@ add_library(sdfuse_lowering STATIC
   Loops.cpp
   Pipelines.cpp
   Simplify.cpp
+  SlideWindows.cpp
   UnifyExtents.cpp
   Widen.cpp
   backend/BufferKernel.cpp

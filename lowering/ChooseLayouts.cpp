@@ -50,7 +50,26 @@ public:
     auto among = llvm::filter_to_vector(
         order, [&](int64_t axis) { return channels.contains(classOf({tensor, axis})); });
     if (among.size() == 1 && isImage(tensor, /*from=*/among[0]))
-      std::rotate(order.begin() + among[0], order.begin() + among[0] + 1, order.end());
+      std::ranges::sort(order, {}, [&](int64_t axis) {
+        return std::tuple(axis == among[0], offsets.contains(classOf({tensor, axis})), axis);
+      });
+    return order;
+  }
+
+  /// A product of two images is the gradient of some weights. Its axes keep the order that they
+  /// have in the operands, so that neither is transposed on the way to the registers.
+  Axes orderOfResult(Operation *op) {
+    auto product = dyn_cast<ContractOp>(op);
+    if (!product || !isImage(product.getLhs()) || !isImage(product.getRhs()) || isImage(product))
+      return orderOf(op->getResult(0));
+    std::array parts{applyPermutation(product.getLhsLoops(), orderOf(product.getLhs())),
+                     applyPermutation(product.getRhsLoops(), orderOf(product.getRhs()))};
+    if (parts[0].size() < parts[1].size())
+      std::swap(parts[0], parts[1]);
+    Axes order;
+    for (int64_t loop : llvm::concat<int64_t>(parts[0], parts[1]))
+      if (loop < product.getType().getRank() && !llvm::is_contained(order, loop))
+        order.push_back(loop);
     return order;
   }
 
@@ -233,7 +252,7 @@ struct ChooseLayouts : impl::ChooseLayoutsPassBase<ChooseLayouts> {
     for (Operation &op : block) {
       if (op.getNumOperands() == 0 || op.getNumResults() == 0)
         continue;
-      Orders orders{roles.orderOf(op.getOperand(0)), roles.orderOf(op.getResult(0))};
+      Orders orders{roles.orderOf(op.getOperand(0)), roles.orderOfResult(&op)};
       if (!llvm::is_sorted(orders.operand) || !llvm::is_sorted(orders.result))
         plan.emplace_back(&op, orders);
     }

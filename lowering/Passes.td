@@ -60,8 +60,9 @@ def SimplifyPass : SD_FunctionPass<"sd-simplify"> {
   let summary = "Remove work that does not change the results";
   let description = [{
     Computes on operands before they are broadcast, sums over a batch inside a contraction, turns
-    contractions that reuse nothing into reductions, folds constants, and drops work on empty
-    tensors. Only the order of sums, and the last bit of a small whole power, may change.
+    contractions that reuse nothing into reductions and a convolution's gradient into a
+    convolution, folds constants, and drops work on empty tensors. Only the order of sums, and the
+    last bit of a small whole power, may change.
 
         reduce sum (view %w)  ->  (reduce sum %w) * repeats
   }];

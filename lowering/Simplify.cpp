@@ -2,6 +2,7 @@
 
 #include "lowering/FoldScalars.h"
 #include "lowering/Loops.h"
+#include "lowering/SlideWindows.h"
 #include "ops/Tensor.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -231,6 +232,7 @@ struct Simplify : impl::SimplifyPassBase<Simplify> {
     set.add(apply<ReduceOp, sumInsideContraction>);
     set.add(apply<ContractOp, expandThinContraction>);
     set.add(apply<SpreadOp, invertSpread>);
+    set.add(apply<SpreadOp, convolveInPlaceOfSpread>);
     patterns = std::move(set);
     return success();
   }

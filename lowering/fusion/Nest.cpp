@@ -14,10 +14,10 @@ constexpr int64_t longestFusedRow = 65536;
 constexpr int64_t longestRowOfProduct = 128;
 /// A product with a result this small and a sum this long has too few tiles unless the sum is
 /// tiled.
-constexpr double largestDeepResult = 16384, shortestDeepSum = 2048;
-/// A sum over the rows of both operands is tiled sooner: each core then reads the rows that it
-/// wrote.
-constexpr double fewestDeepRows = 256;
+constexpr double largestDeepResult = 8192, shortestDeepSum = 2048;
+/// A sum over the rows of both operands is tiled sooner, since each core then reads the rows that
+/// it wrote: from this many rows, and with up to this many elements of the result for each.
+constexpr double fewestDeepRows = 256, resultsPerDeepRow = 64, largestResultOfRows = 1 << 17;
 /// With fewer rows of unknown length, the cores would sit idle.
 constexpr int64_t fewestDynamicRows = 8;
 
@@ -28,7 +28,10 @@ bool isDeepProduct(ContractOp product) {
     return !loops.empty() && loops.front() >= product.getType().getRank();
   });
   double sum = typicalVolume(product.getLoopShape()) / result;
-  return result <= largestDeepResult && sum >= (sumsRows ? fewestDeepRows : shortestDeepSum);
+  if (sumsRows)
+    return sum >= fewestDeepRows &&
+           result <= std::min(resultsPerDeepRow * sum, largestResultOfRows);
+  return result <= largestDeepResult && sum >= shortestDeepSum;
 }
 
 /// Partitions the members' own loops into the kernel's.

@@ -89,10 +89,19 @@ static bool needsMemory(OpOperand &operand) {
 }
 
 void insertCopies(Block &block) {
-  for (Operation &op : block.without_terminator())
-    for (OpOperand &operand : op.getOpOperands())
-      if (needsMemory(operand) && isFree(operand.get().getDefiningOp()))
+  DenseMap<Value, Value> copies;
+  for (Operation &op : block.without_terminator()) {
+    for (OpOperand &operand : op.getOpOperands()) {
+      if (!needsMemory(operand) || !isFree(operand.get().getDefiningOp()))
+        continue;
+      Value &copy = copies[operand.get()];
+      if (copy)
+        operand.set(copy);
+      else
         copyOperand(operand);
+      copy = operand.get();
+    }
+  }
 
   DenseSet<Value> returned;
   for (OpOperand &result : block.getTerminator()->getOpOperands()) {

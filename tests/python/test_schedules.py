@@ -208,6 +208,28 @@ def test_windows(random, nhwc):
     check(random, build, reference, x.transpose(order).copy(), w, constants=constants)
 
 
+@pytest.mark.parametrize("nhwc", [False, True])
+def test_the_gradient_of_an_image(random, nhwc):
+    c, filters = (int(n) for n in random.choice([16, 21], 2))
+    kernel, dilation = random.integers(1, [5, 3], (2, 2)).T.tolist()
+    padding = [
+        (k - 1) * d // 2 + int(random.integers(2)) for k, d in zip(kernel, dilation, strict=True)
+    ]
+    x, w = draw(random, 2, c, 11, 14), draw(random, filters, c, *kernel) / np.float32(c)
+    order = [0, 2, 3, 1] if nhwc else [0, 1, 2, 3]
+
+    def build(g, x, w):
+        y = g.cnn.conv2d(x, w, None, *kernel, 1, 1, *padding, *dilation, False, nhwc, 1)
+        return g.grad(y * y, [x])
+
+    def reference(x, w):
+        x = torch.tensor(x.transpose(np.argsort(order)), requires_grad=True)
+        torch.conv2d(x, torch.tensor(w), None, 1, padding, dilation).square().sum().backward()
+        return [x.grad.numpy().transpose(order)]
+
+    check(random, build, reference, x.transpose(order).copy(), w)
+
+
 def test_convolutions_with_many_channels(random):
     """Channels that come first are moved last inside the function, gradients included."""
     batch, side = int(random.integers(1, 4)), int(random.integers(7, 15))
