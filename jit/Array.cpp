@@ -104,7 +104,10 @@ int64_t elementCount(ShapeRef shape) {
   return isEmpty ? 0 : product;
 }
 
-void Array::Release::operator()(void *memory) const { runtime::release(memory, bytes); }
+void Array::Release::operator()(void *memory) const {
+  if (bytes != borrowed)
+    runtime::release(memory, bytes);
+}
 
 Array::Array(DType dtype, ShapeRef shape) : type(dtype), extents(shape.begin(), shape.end()) {
   size_t wanted = bytes();

@@ -155,6 +155,22 @@ sdfuse_arrays *listOfOne(Array array) {
   return new sdfuse_arrays{std::move(arrays)};
 }
 
+class AllocatingCaller : public Caller {
+public:
+  explicit AllocatingCaller(sdfuse_allocator allocator) : allocator(allocator) {}
+
+  void *allocateResult(DType dtype, ShapeRef shape) override {
+    void *memory = nullptr;
+    if (!nonNull(allocator.allocate)(allocator.context, static_cast<int32_t>(dtype), shape.data(),
+                                     shape.size(), &memory))
+      fail("got no memory for a {0} result of shape {1}", toString(dtype), toString(shape));
+    return memory;
+  }
+
+private:
+  sdfuse_allocator allocator;
+};
+
 /// Refers to the elements of a tensor that stays the caller's.
 DeviceArray viewOf(const sdfuse_tensor *tensor) {
   dlpack::Tensor unowned = *reinterpret_cast<const dlpack::Tensor *>(nonNull(tensor));
@@ -329,6 +345,23 @@ bool sdfuse_graph_assign(sdfuse_graph *graph, sdfuse_value variable, const sdfus
       [&] { nonNull(graph)->assign(graph->at(variable), toView<ArrayView>(*nonNull(contents))); });
 }
 
+bool sdfuse_graph_share(sdfuse_graph *graph, sdfuse_value variable, const sdfuse_view *memory) {
+  return attempt(
+      [&] { nonNull(graph)->share(graph->at(variable), toView<MutableView>(*nonNull(memory))); });
+}
+
+bool sdfuse_graph_share_updater_state(sdfuse_graph *graph, sdfuse_value variable, const char *key,
+                                      const sdfuse_view *memory) {
+  return attempt([&] {
+    nonNull(graph)->shareUpdaterState(graph->at(variable), nonNull(key),
+                                      toView<MutableView>(*nonNull(memory)));
+  });
+}
+
+bool sdfuse_graph_set_progress(sdfuse_graph *graph, int64_t iteration, int64_t epoch) {
+  return attempt([&] { nonNull(graph)->setProgress(iteration, epoch); });
+}
+
 bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *request,
                         const char *stage, const char **text) {
   thread_local std::string lastText;
@@ -383,6 +416,14 @@ bool sdfuse_function_call_into(const sdfuse_function *function, const sdfuse_vie
   });
 }
 
+bool sdfuse_function_call_with(const sdfuse_function *function, const sdfuse_view *inputs,
+                               size_t numInputs, sdfuse_allocator results) {
+  return attempt([&] {
+    AllocatingCaller caller(results);
+    nonNull(function)->call(inputViews(inputs, numInputs), caller);
+  });
+}
+
 bool sdfuse_function_explain(const sdfuse_function *function, const sdfuse_view *inputs,
                              size_t numInputs, const char **text) {
   thread_local std::string lastText;
@@ -409,6 +450,19 @@ bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t num
     execOp(nonNull(name), inputViews(inputs, numInputs), toArguments(arguments),
            outputViews(outputs, numOutputs));
   });
+}
+
+bool sdfuse_exec_op_with(const char *name, const sdfuse_view *inputs, size_t numInputs,
+                         const sdfuse_arguments *arguments, sdfuse_allocator results) {
+  return attempt([&] {
+    AllocatingCaller caller(results);
+    execOp(nonNull(name), inputViews(inputs, numInputs), toArguments(arguments), caller);
+  });
+}
+
+const char *sdfuse_op_name(size_t index) {
+  static const auto &names = *new std::vector(opNames());
+  return index < names.size() ? names[index].c_str() : nullptr;
 }
 
 bool sdfuse_graph_trainer(sdfuse_graph *graph, sdfuse_value loss,

@@ -44,6 +44,7 @@ add_library(sdfuse SHARED
   ProgressBar.cpp
   Replay.cpp
   Schedule.cpp
+  Sharing.cpp
   Signature.cpp
   Slice.cpp
   Specialize.cpp

@@ -19,7 +19,7 @@ public:
   /// Grows with each change.
   uint64_t changes() const { return version; }
 
-  /// The current elements in the host's memory, where they never move.
+  /// The current elements in the host's memory, where only `borrow` moves them.
   const Array &read() const {
     if (hostVersion.load(std::memory_order_acquire) != version)
       download();
@@ -30,6 +30,12 @@ public:
     read();
     hostVersion.store(++version, std::memory_order_relaxed);
     return host;
+  }
+
+  /// From now on the elements are those in `memory`, which stays the caller's. It is a change.
+  void borrow(void *memory) {
+    host.memory = {memory, Array::Release{Array::Release::borrowed}};
+    hostVersion.store(++version, std::memory_order_relaxed);
   }
 
   /// The same in a device's memory.

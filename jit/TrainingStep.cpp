@@ -159,9 +159,11 @@ private:
     if (options.l2 > 0)
       gradient = plusScaled(gradient, options.l2, weights);
 
-    std::vector<NodeId> results = addOp(graph, updaterOp, updaterInputs(variable, gradient), {});
+    // The updater sees the sign of the loss's own gradient, so that its state is ND4J's.
+    std::vector<NodeId> results =
+        addOp(graph, updaterOp, updaterInputs(variable, downhill(gradient)), {});
     llvm::append_range(nextValues, llvm::drop_begin(results));
-    Value update = graph.handle(results.front());
+    Value update = downhill(graph.handle(results.front()));
     if (options.weightDecay > 0 && options.weightDecayIgnoresRate)
       update = plusScaled(update, options.weightDecay, weights);
     else if (options.weightDecay > 0)

@@ -13,6 +13,7 @@ sdfuse_unit_test(api-tests
   api/ExecTest.cpp
   api/FunctionTest.cpp
   api/GraphTest.cpp
+  api/SharingTest.cpp
   api/TrainerTest.cpp)
 
 sdfuse_unit_test(samediff-tests

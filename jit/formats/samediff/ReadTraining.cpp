@@ -150,12 +150,10 @@ static void readState(const flat::UpdaterState &record, const UpdaterClass &know
   std::map<std::string_view, const flat::Tensor *> arrays;
   for (auto [key, values] : llvm::zip(toVector(record.keys()), toVector(record.values())))
     arrays[textOf(key)] = values;
-  for (auto [key, operand, isSigned] : known.states) {
+  for (auto [key, operand] : known.states) {
     if (!arrays[key])
       fail("'{0}' is missing", key);
     Array array = stateFor(*node.contents, readTensor(*arrays[key]));
-    if (isSigned && run.options.maximize)
-      array = negated(std::move(array));
     run.state->updaterArrays[id][operand.str()] = std::make_shared<Stored>(std::move(array));
   }
 }

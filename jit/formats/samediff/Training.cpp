@@ -6,11 +6,11 @@ namespace sdfuse::samediff {
 
 llvm::ArrayRef<UpdaterClass> updaterClasses() {
   static const std::vector<llvm::StringRef> betas = {"beta1", "beta2", "epsilon"};
-  constexpr UpdaterClass::State mean{"M", "m", /*isSigned=*/true}, squares{"V", "v"};
+  constexpr UpdaterClass::State mean{"M", "m"}, squares{"V", "v"};
   static const std::vector<UpdaterClass> classes = {
       {"Sgd", Updater::sgd()},
       {.name = "NoOp", .defaults = Updater::sgd(1), .hasRate = false},
-      {"Nesterovs", Updater::nesterovs(), {"momentum"}, {{"V", "v", /*isSigned=*/true}}},
+      {"Nesterovs", Updater::nesterovs(), {"momentum"}, {{"V", "v"}}},
       {.name = "AdaGrad",
        .defaults = Updater::adaGrad(),
        .hyperparameters = {"epsilon"},
@@ -49,17 +49,6 @@ llvm::ArrayRef<ScheduleClass> scheduleClasses() {
       {"MapSchedule", "map"},
   };
   return classes;
-}
-
-Array negated(Array array) {
-  auto flip = [](auto elements) {
-    std::ranges::transform(elements, elements.begin(), std::negate());
-  };
-  if (array.dtype() == DType::Float64)
-    flip(array.elements<double>());
-  else
-    flip(array.elements<float>());
-  return array;
 }
 
 } // namespace sdfuse::samediff

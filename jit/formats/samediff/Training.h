@@ -24,8 +24,6 @@ struct UpdaterClass {
     llvm::StringRef key;
     /// Of the op.
     llvm::StringRef operand;
-    /// It has the gradient's sign. To maximize we negate the gradient, and ND4J the update.
-    bool isSigned = false;
   };
 
   llvm::StringRef name;
@@ -72,8 +70,5 @@ inline constexpr RegularizationClass regularizationClasses[] = {
 inline DType stateDType(DType variable) {
   return variable == DType::Float64 ? DType::Float64 : DType::Float32;
 }
-
-/// A float32 or float64 array with each sign flipped.
-Array negated(Array array);
 
 } // namespace sdfuse::samediff

@@ -161,14 +161,12 @@ writeState(flatbuffers::FlatBufferBuilder &builder, const Node &variable, const 
            const std::map<std::string, std::shared_ptr<Stored>> &arrays) {
   std::vector<flatbuffers::Offset<flatbuffers::String>> keys;
   std::vector<flatbuffers::Offset<flat::Tensor>> values;
-  for (auto [key, operand, isSigned] : classFor(run.updater).states) {
+  for (auto [key, operand] : classFor(run.updater).states) {
     keys.push_back(builder.CreateString(key.str()));
     auto found = arrays.find(operand.str());
     if (found == arrays.end())
       values.push_back(writeTensor(builder, Array::zeros(stateDType(variable.contents->dtype()),
                                                          variable.contents->shape())));
-    else if (isSigned && run.options.maximize)
-      values.push_back(writeTensor(builder, negated(found->second->read())));
     else
       values.push_back(writeTensor(builder, found->second->read()));
   }

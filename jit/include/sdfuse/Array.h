@@ -146,7 +146,12 @@ public:
   operator ArrayView() const { return view(); } // NOLINT(google-explicit-constructor)
 
 private:
+  friend class Stored;
+
   struct SDFUSE_API Release {
+    /// In place of `bytes`, for memory that belongs to someone else.
+    static constexpr size_t borrowed = SIZE_MAX;
+
     size_t bytes;
     void operator()(void *memory) const;
   };

@@ -70,6 +70,16 @@ public:
   /// Replaces a variable's elements. Its dtype and shape stay.
   void assign(const Operand &variable, ArrayView contents) const;
 
+  /// Has a variable live in the caller's dense memory, with the elements that are there. The CPU's
+  /// functions see what the caller writes between calls, and its trainers update it in place. The
+  /// memory must last until the variable is last used, or is given other memory.
+  void share(const Operand &variable, MutableView memory) const;
+  /// The same for an array of `training()`'s state, by ND4J's key for it, such as "M". It is
+  /// float32 unless the variable is float64, and has as many elements.
+  void shareUpdaterState(const Operand &variable, std::string_view key, MutableView memory) const;
+  /// Sets the counts that schedules, updaters and dropout read.
+  void setProgress(int64_t iteration, int64_t epoch) const;
+
   /// The gradients of the sum of `of`'s elements, as values that can be differentiated again.
   std::vector<Value> grad(const Operand &of, const Operands &wrt) const;
 

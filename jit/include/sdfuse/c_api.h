@@ -98,6 +98,13 @@ typedef struct {
   size_t num_dargs;
 } sdfuse_arguments;
 
+/* Lets the caller own the results. `allocate` stores memory for the next result's dense row-major
+ * elements, or returns false to make the call fail. It runs on the calling thread. */
+typedef struct {
+  bool (*allocate)(void *context, int32_t dtype, const int64_t *shape, size_t rank, void **memory);
+  void *context;
+} sdfuse_allocator;
+
 /* What to compile. Zeroed options are the defaults, and no outputs are the graph's own. */
 typedef struct {
   const sdfuse_value *outputs;
@@ -169,6 +176,10 @@ bool sdfuse_graph_info(sdfuse_graph *graph, sdfuse_value value, sdfuse_tensor_in
 /* A list of one array: a copy of the variable as it is now. */
 bool sdfuse_graph_value(sdfuse_graph *graph, sdfuse_value variable, sdfuse_arrays **copy);
 bool sdfuse_graph_assign(sdfuse_graph *graph, sdfuse_value variable, const sdfuse_view *contents);
+bool sdfuse_graph_share(sdfuse_graph *graph, sdfuse_value variable, const sdfuse_view *memory);
+bool sdfuse_graph_share_updater_state(sdfuse_graph *graph, sdfuse_value variable, const char *key,
+                                      const sdfuse_view *memory);
+bool sdfuse_graph_set_progress(sdfuse_graph *graph, int64_t iteration, int64_t epoch);
 /* The text stays valid until this thread's next call of this function. */
 bool sdfuse_graph_lower(sdfuse_graph *graph, const sdfuse_compile_request *request,
                         const char *stage, const char **text);
@@ -188,6 +199,8 @@ bool sdfuse_function_call(const sdfuse_function *function, const sdfuse_view *in
                           size_t num_inputs, sdfuse_arrays **results);
 bool sdfuse_function_call_into(const sdfuse_function *function, const sdfuse_view *inputs,
                                size_t num_inputs, const sdfuse_view *outputs, size_t num_outputs);
+bool sdfuse_function_call_with(const sdfuse_function *function, const sdfuse_view *inputs,
+                               size_t num_inputs, sdfuse_allocator results);
 /* Lists the kernels, and times them if `inputs` is not null. The text stays valid until this
  * thread's next call of this function. */
 bool sdfuse_function_explain(const sdfuse_function *function, const sdfuse_view *inputs,
@@ -200,6 +213,10 @@ bool sdfuse_exec_op(const char *name, const sdfuse_view *inputs, size_t num_inpu
 bool sdfuse_exec_op_into(const char *name, const sdfuse_view *inputs, size_t num_inputs,
                          const sdfuse_arguments *arguments, const sdfuse_view *outputs,
                          size_t num_outputs);
+bool sdfuse_exec_op_with(const char *name, const sdfuse_view *inputs, size_t num_inputs,
+                         const sdfuse_arguments *arguments, sdfuse_allocator results);
+/* The catalogue's names in turn, and null past the last. They live as long as the process. */
+const char *sdfuse_op_name(size_t index);
 
 /* Training */
 
