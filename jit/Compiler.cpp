@@ -56,6 +56,7 @@ sd::GpuTarget gpuFor(const Target &target, const CompileOptions &options, bool w
     gpu = cuda::Device::at(target.device).target;
   if (willRun && target.sm > gpu.sm)
     fail("the target '{0}' is later than the GPU, which is an sm_{1}", options.target, gpu.sm);
+  gpu.portable = gpu.sm > target.sm.value_or(gpu.sm);
   gpu.sm = target.sm.value_or(gpu.sm);
   gpu.tf32 = options.tf32;
   return gpu;
@@ -216,9 +217,11 @@ ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose
   };
   auto source = [&] {
     // Binding them all makes a new field an error here.
-    auto [sm, multiprocessors, tf32] = gpu;
+    auto [sm, multiprocessors, tf32, portable] = gpu;
     std::string text =
-        target.isGpu() ? llvm::formatv("cuda {0} {1} {2}", sm, multiprocessors, tf32).str() : "cpu";
+        target.isGpu()
+            ? llvm::formatv("cuda {0} {1} {2} {3}", sm, multiprocessors, tf32, portable).str()
+            : "cpu";
     text += options.fuse ? " fused\n" : " unfused\n";
     llvm::raw_string_ostream stream(text);
     module.print(stream, mlir::OpPrintingFlags().printGenericOpForm().assumeVerified());

@@ -70,6 +70,7 @@ add_library(sdfuse_lowering STATIC
   gpu/schedule/Kernel.cpp
   gpu/schedule/LoopEmitter.cpp
   gpu/schedule/LoopPlan.cpp
+  gpu/schedule/Multiplier.cpp
   gpu/schedule/PlainMultiplier.cpp
   gpu/schedule/Product.cpp
   gpu/schedule/ProductPlan.cpp
@@ -79,6 +80,7 @@ add_library(sdfuse_lowering STATIC
   gpu/schedule/Stage.cpp
   gpu/schedule/TensorCoreMultiplier.cpp
   gpu/schedule/ThreadBlock.cpp
+  gpu/schedule/WarpgroupMultiplier.cpp
   linalg/Bufferization.cpp
   linalg/ConvertToLinalg.cpp
   linalg/FindOverwrites.cpp

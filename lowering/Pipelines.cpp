@@ -96,10 +96,10 @@ void addGpuPrimitives(OpPassManager &manager, const PipelineOptions &options) {
 
 void addThreads(OpPassManager &manager, const PipelineOptions &options) {
   const GpuTarget &target = options.gpu;
-  addToFunctions(manager, gpu::createInvertSpreadsPass(), gpu::createExpandThinProductsPass(),
-                 gpu::createSchedulePass({target.sm, target.multiprocessors, target.tf32}),
-                 gpu::createLowerChecksPass(), gpu::createMergeLaunchesPass(),
-                 gpu::createPlanMemoryPass());
+  addToFunctions(
+      manager, gpu::createInvertSpreadsPass(), gpu::createExpandThinProductsPass(),
+      gpu::createSchedulePass({target.sm, target.multiprocessors, target.tf32, target.portable}),
+      gpu::createLowerChecksPass(), gpu::createMergeLaunchesPass(), gpu::createPlanMemoryPass());
 }
 
 void addOutlined(OpPassManager &manager, const PipelineOptions &) {

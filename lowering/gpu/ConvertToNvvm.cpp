@@ -8,6 +8,7 @@
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -48,11 +49,14 @@ LogicalResult convert(ArrayRef<Operation *> kernels, bool isNarrow) {
   populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
   populateNVGPUToNVVMConversionPatterns(types, patterns);
+  populateNVVMToLLVMConversionPatterns(patterns);
   // These include calls to libdevice, which the patterns above must outrank.
   populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
 
   ConversionTarget target(*context);
   target.addLegalDialect<LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  // LLVM has no intrinsic for it, so it becomes inline assembly.
+  target.addIllegalOp<NVVM::WgmmaMmaAsyncOp>();
   target.addLegalOp<UnrealizedConversionCastOp>();
   return applyFullConversion(kernels, target, std::move(patterns), {.allowPatternRollback = false});
 }

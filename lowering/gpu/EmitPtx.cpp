@@ -23,7 +23,7 @@ namespace {
 constexpr const char *pipeline = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
                                  "correlated-propagation,loop-mssa(licm))";
 
-std::unique_ptr<llvm::TargetMachine> createMachine(const GpuTarget &target) {
+std::unique_ptr<llvm::TargetMachine> createMachine(int64_t sm, bool usesWarpgroups) {
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *nvptx = [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -36,13 +36,15 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const GpuTarget &target) {
   llvm::TargetOptions options;
   // Otherwise `add` and `mul` would name no rounding, and ptxas may fuse those.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(
-      nvptx->createTargetMachine(triple, "sm_" + std::to_string(target.ptxSm()),
-                                 "+ptx" + std::to_string(target.ptxVersion()), options, {}));
+  // The oldest driver that the runtime accepts reads PTX 8.0.
+  return std::unique_ptr<llvm::TargetMachine>(nvptx->createTargetMachine(
+      triple, usesWarpgroups ? "sm_90a" : "sm_" + std::to_string(GpuTarget{.sm = sm}.ptxSm()),
+      "+ptx80", options, {}));
 }
 
-llvm::Expected<std::string> compile(llvm::Module &module, const GpuTarget &target) {
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
+llvm::Expected<std::string> compile(llvm::Module &module, int64_t sm) {
+  bool usesWarpgroups = module.getFunction("llvm.nvvm.wgmma.fence.sync.aligned") != nullptr;
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(sm, usesWarpgroups);
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   if (llvm::Error error = runLlvmPasses(module, pipeline, *machine))
@@ -66,7 +68,7 @@ struct EmitPtx : impl::EmitPtxPassBase<EmitPtx> {
     std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(device, context, "sdfuse");
     if (!module)
       return signalPassFailure();
-    llvm::Expected<std::string> ptx = compile(*module, {.sm = sm});
+    llvm::Expected<std::string> ptx = compile(*module, sm);
     if (!ptx) {
       host.emitError(toString(ptx.takeError()));
       return signalPassFailure();

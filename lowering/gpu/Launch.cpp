@@ -25,6 +25,11 @@ void setThreads(LaunchOp launch, int64_t threads) {
   launch.getBlockSizeXMutable().set(Index(threads).value(builder));
 }
 
+int64_t residentBlocksOf(LaunchOp launch) {
+  auto blocks = launch->getAttrOfType<IntegerAttr>(residentAttrName);
+  return blocks ? blocks.getInt() : 1;
+}
+
 int64_t sharedBytesOf(LaunchOp launch) {
   Value bytes = launch.getDynamicSharedMemorySize();
   return bytes ? *getConstantIntValue(bytes) : 0;

@@ -57,6 +57,7 @@ void merge(LaunchOp first, LaunchOp second) {
   setSharedBytes(second, std::max(sharedBytesOf(first), sharedBytesOf(second)));
   if (!first->hasAttr(narrowAttrName))
     second->removeAttr(narrowAttrName);
+  second->removeAttr(residentAttrName);
   second->setAttr(originAttrName, first->getAttr(originAttrName));
   first.erase();
 }

@@ -69,6 +69,8 @@ private:
     kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
     kernel->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     b.getDenseI32ArrayAttr(static_cast<int32_t>(threadsOf(launch))));
+    kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    b.getI32IntegerAttr(static_cast<int32_t>(residentBlocksOf(launch))));
     if (isNarrow)
       kernel->setAttr(narrowAttrName, b.getUnitAttr());
     Block *block = kernel.addEntryBlock(b);
@@ -141,7 +143,7 @@ private:
         builder, LLVM::LLVMArrayType::get(type.getElementType(), type.getNumElements()),
         /*isConstant=*/static_cast<bool>(value),
         value ? LLVM::Linkage::Internal : LLVM::Linkage::External, name, value,
-        abi::gpu::bufferAlignment, llvm::to_underlying(space));
+        value ? abi::gpu::bufferAlignment : sharedAlignment, llvm::to_underlying(space));
   }
 
   ModuleOp host;

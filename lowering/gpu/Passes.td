@@ -57,6 +57,7 @@ def SchedulePass : Gpu_FunctionPass<"schedule"> {
     Option<"multiprocessors", "multiprocessors", "int64_t", "GpuTarget().multiprocessors",
            "Number of multiprocessors">,
     Option<"tf32", "tf32", "bool", "false", "Round the operands of float32 products to TF32">,
+    Option<"portable", "portable", "bool", "false", "Do without what only an sm_90 has">,
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
                            "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",

@@ -277,6 +277,8 @@ Action decodeAccess(Statement &statement) {
   if (opcode == "cp" && statement.take("async"))
     return decodeCopy(statement);
   if (opcode == "membar" || opcode == "fence") {
+    if (statement.take("proxy") && statement.take("async"))
+      takeSpace(statement);
     takeOrdering(statement);
     statement.takeAny({"gl", "sc"});
     return [](Warp &, Mask) {};
@@ -287,6 +289,10 @@ Action decodeAccess(Statement &statement) {
   uint64_t window = windowOf(takeSpace(statement));
   return lanewise<1>(statement, [added = statement.take("to") ? -window : window](
                                     uint64_t address) { return address + added; });
+}
+
+const std::byte *readShared(Warp &warp, int lane, uint64_t address, size_t bytes) {
+  return Place(warp, lane, Space::Shared, address, bytes).read();
 }
 
 Action decodeMatrixLoad(Statement &statement) {

@@ -64,6 +64,7 @@ void Warp::start(const std::array<unsigned, 3> &blockIndex) {
     thread.copies.clear();
     thread.groupsCommitted = 0;
   }
+  tileReads.clear();
   alive = present;
   place(0, alive);
 }

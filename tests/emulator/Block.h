@@ -52,6 +52,14 @@ public:
     uint64_t groupsCommitted;
   };
 
+  /// 16 bytes of shared memory that a `wgmma` may be reading until the warp waits for it.
+  struct TileRead {
+    uint64_t address;
+    std::array<uint16_t, 8> data;
+    /// How many groups the warp had committed.
+    uint64_t group;
+  };
+
   Warp(Block &block, unsigned firstThread, unsigned count);
 
   void start(const std::array<unsigned, 3> &blockIndex);
@@ -65,6 +73,8 @@ public:
 
   Block &block;
   std::array<Thread, warpSize> threads;
+  std::deque<TileRead> tileReads;
+  uint64_t productGroups = 0;
   /// For messages: the lane that is accessing memory.
   int currentLane = 0;
 

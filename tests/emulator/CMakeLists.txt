@@ -11,7 +11,8 @@ add_library(cuda-emulator SHARED
   Machine.cpp
   Memory.cpp
   Parser.cpp
-  Statement.cpp)
+  Statement.cpp
+  Warpgroups.cpp)
 target_include_directories(cuda-emulator PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(cuda-emulator PRIVATE -ffp-contract=off -fno-math-errno)
 set_target_properties(cuda-emulator PROPERTIES

@@ -99,16 +99,17 @@ Action decodeMatrixProduct(Statement &statement) {
 bool decodeCollective(Statement &statement, Instruction &instruction) {
   std::string_view opcode = statement.opcode;
   bool isBarrier = opcode == "bar" || opcode == "barrier";
-  bool isMatrix = opcode == "mma" || opcode == "ldmatrix";
+  bool isMatrix = opcode == "mma" || opcode == "wgmma" || opcode == "ldmatrix";
   if (!isBarrier && !isMatrix && opcode != "shfl" && opcode != "vote")
     return false;
   statement.require(statement.take("sync"), "only the .sync form is known");
-  statement.require(!statement.operands.empty(), "it has no operands");
+  statement.require(opcode == "wgmma" || !statement.operands.empty(), "it has no operands");
   instruction.flow = Flow::Collective;
   if (isMatrix) {
     statement.require(statement.take("aligned"), "it must be .aligned");
-    instruction.action =
-        opcode == "mma" ? decodeMatrixProduct(statement) : decodeMatrixLoad(statement);
+    instruction.action = opcode == "mma"     ? decodeMatrixProduct(statement)
+                         : opcode == "wgmma" ? decodeWarpgroup(statement)
+                                             : decodeMatrixLoad(statement);
   } else if (isBarrier && !statement.take("warp")) {
     statement.take("cta");
     statement.take("aligned");

@@ -87,6 +87,11 @@ Action decodeAccess(Statement &statement);
 /// `ldmatrix`, for `decodeCollective`.
 Action decodeMatrixLoad(Statement &statement);
 
+/// `wgmma`, for `decodeCollective`.
+Action decodeWarpgroup(Statement &statement);
+/// With every check that a load makes.
+const std::byte *readShared(Warp &warp, int lane, uint64_t address, size_t bytes);
+
 /// Barriers, shuffles, votes and matrix instructions. Returns whether it is one of them.
 bool decodeCollective(Statement &statement, Instruction &instruction);
 

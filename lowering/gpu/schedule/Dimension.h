@@ -15,6 +15,7 @@ using LoopMask = std::bitset<64>;
 /// The most that one instruction loads or stores.
 inline constexpr int64_t vectorBytes = 16;
 inline constexpr int64_t usualThreads = 256;
+inline constexpr int64_t registersPerMultiprocessor = 65536;
 /// Of `usualThreads`, on one multiprocessor. This many keep the memory busy.
 inline constexpr int64_t blocksInFlight = 8;
 

@@ -16,8 +16,8 @@ static int64_t fastStrideOf(const OperandPlan &operand, const OperandTile &layou
 
 Feeder::Feeder(const OperandPlan &operand, const Multiplier &multiplier, const GpuTarget &target)
     : operand(operand), layout(multiplier.layOut(operand.outer.step(), operand.alongDepth)),
-      elementsPerSlot(std::max(operand.outer.step() * layout.outerStride,
-                               operand.depth.step() * layout.depthStride)) {
+      elementsPerSlot(std::max(layout.distance(operand.outer.step(), 0),
+                               layout.distance(0, operand.depth.step()))) {
   const Place *source = operand.copiedPlace();
   int64_t vector = operand.fastest().vector;
   copiesAsynchronously = target.sm >= 80 && source &&
@@ -43,14 +43,14 @@ OperandTile Feeder::tileIn(Index slot) const {
 
 void Feeder::forEachVector(function_ref<void(Batch::Point, Index)> body) {
   const Dimension &across = operand.outer, &along = operand.depth;
-  Index first =
-      tileIn(pendingSlot)
-          .at(block->threadIn(across) * across.vector, block->threadIn(along) * along.vector);
+  Index first = tileIn(pendingSlot)
+                    .at(block->builder, block->threadIn(across) * across.vector,
+                        block->threadIn(along) * along.vector);
   for (int64_t i : llvm::seq(across.unroll))
     for (int64_t k : llvm::seq(along.unroll))
       body(i * across.vector * along.registers() + k * along.vector,
-           first + (i * across.threads * across.vector * layout.outerStride +
-                    k * along.threads * along.vector * layout.depthStride));
+           first + layout.distance(i * across.threads * across.vector,
+                                   k * along.threads * along.vector));
 }
 
 void Feeder::fetch(Index depth, Index slot) {

@@ -16,7 +16,7 @@ constexpr int64_t usualElements = 8;
 constexpr int64_t instructionsPerStep = 512, instructionsPerRow = 3072;
 /// For the loads of a step.
 constexpr int64_t registersPerStep = 64;
-constexpr int64_t registersPerBlock = 65536, mostRegisters = 192, spareRegisters = 48;
+constexpr int64_t mostRegisters = 192, spareRegisters = 48;
 constexpr int64_t mostElementsInRegisters = 32, largestGroup = 512;
 /// A second launch costs about as much as this many steps, each of which waits for memory.
 constexpr int64_t stepsPerLaunch = 8, rowStepsPerLaunch = 2;
@@ -211,7 +211,8 @@ private:
 
   /// How many elements of a row a thread can keep from one stage to the next.
   int64_t capacity(int64_t threads) const {
-    int64_t registers = std::min(mostRegisters, registersPerBlock / threads) - spareRegisters;
+    int64_t registers =
+        std::min(mostRegisters, registersPerMultiprocessor / threads) - spareRegisters;
     return std::min({mostElementsInRegisters, registers / std::max<int64_t>(rowWords, 1),
                      instructionsPerRow / std::max<int64_t>(rowCost, 1)});
   }

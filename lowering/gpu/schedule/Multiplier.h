@@ -13,7 +13,12 @@ enum class Arithmetic : uint8_t { Plain, Float16, BFloat16, Tf32 };
 /// All are powers of two.
 struct TileShape {
   int64_t rows, columns, depth, threads;
+
+  int64_t sumsPerThread() const { return rows * columns / threads; }
 };
+
+/// 128 bytes of 16-bit elements.
+inline constexpr int64_t swizzledSide = 64;
 
 /// A tile of an operand in shared memory. Its outer axis is the result's rows or columns.
 struct OperandTile {
@@ -21,10 +26,13 @@ struct OperandTile {
   Index offset;
   /// One of them is 1.
   int64_t outerStride, depthStride;
+  /// Whether it is in panels of `swizzledSide` squared elements. Each has the strides above, but in
+  /// its r-th line the v-th 16 bytes are in place `v ^ r % 8`.
+  bool isSwizzled = false;
 
-  Index at(Index outer, Index depth) const {
-    return offset + outer * outerStride + depth * depthStride;
-  }
+  Index at(Emitter &builder, Index outer, Index depth) const;
+  /// How far `at` moves with these steps. In a swizzled tile they are whole numbers of 8 lines.
+  int64_t distance(int64_t outer, int64_t depth) const;
 };
 
 class Multiplier {
@@ -40,6 +48,12 @@ public:
   /// Adds the product of two tiles to the thread's part of the result.
   virtual void multiply(ThreadBlock &block, const OperandTile &lhs, const OperandTile &rhs,
                         Carried &sums) const = 0;
+  /// Whether `multiply` returns while its tiles are being read. They are free after the next one.
+  virtual bool isAsynchronous() const { return false; }
+  /// Comes between a thread's writes to a tile and the barrier before its product.
+  virtual void publishTiles(Emitter &) const {}
+  /// Comes after the last product, before the sums or the tiles are touched.
+  virtual void finish(Emitter &) const {}
   virtual void distribute(ThreadBlock &block, llvm::ArrayRef<mlir::Value> sums,
                           Receiver receive) const = 0;
 };
@@ -49,5 +63,13 @@ std::unique_ptr<Multiplier> createPlainMultiplier(TileShape shape, mlir::Type el
 /// Each warp keeps a block of at least 16 by 16.
 std::unique_ptr<Multiplier> createTensorCoreMultiplier(TileShape shape, Arithmetic arithmetic,
                                                        const GpuTarget &target);
+
+/// On an sm_90. Each four warps keep 64 rows, and the depth is `swizzledSide`.
+std::unique_ptr<Multiplier> createWarpgroupMultiplier(TileShape shape, Arithmetic arithmetic);
+
+/// `distribute` for a warp that has `height` by `width` elements, in blocks of 16 by 8, as both
+/// kinds of tensor core instruction leave them.
+void distributeFragments(ThreadBlock &block, Index top, Index left, int64_t height, int64_t width,
+                         llvm::ArrayRef<mlir::Value> sums, Multiplier::Receiver receive);
 
 } // namespace sdfuse::sd::gpu

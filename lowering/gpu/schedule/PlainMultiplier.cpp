@@ -59,7 +59,7 @@ private:
   SmallVector<Value> load(Emitter &b, const OperandTile &tile, int64_t outer, Index place,
                           Index depth) const {
     int64_t vector = vectorOf(outer);
-    Index first = tile.at(place * vector, depth);
+    Index first = tile.at(b, place * vector, depth);
     SmallVector<Value> elements;
     for (int64_t next = 0; next < outer; next += side * vector)
       elements.append(loadVector(b, vector, tile.flat, first + next));

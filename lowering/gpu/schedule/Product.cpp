@@ -16,21 +16,25 @@ namespace {
 
 /// Three tiles in flight cover the latency of memory.
 constexpr int64_t mostSlots = 4;
+/// For each thread.
+constexpr int64_t mostSumsOfSmallTile = 16, registersOfSmallTile = 128;
 
 class ProductEmitter {
 public:
   ProductEmitter(Kernel &kernel, linalg::ContractOp product)
       : kernel(kernel), b(kernel.builder), product(product), stage(kernel.analysisOf(product)),
         result(stage.outputs.front().place), plan(planProduct(kernel, product)),
-        multiplier(plan.arithmetic == Arithmetic::Plain
-                       ? createPlainMultiplier(plan.shape, result.elementType())
-                       : createTensorCoreMultiplier(plan.shape, plan.arithmetic, kernel.target)),
+        multiplier(createMultiplier()),
         feeders{Feeder(plan.operands[0], *multiplier, kernel.target),
                 Feeder(plan.operands[1], *multiplier, kernel.target)} {
     for (LinalgOp each : kernel.stages())
       if (each != product)
         epilogue.push_back(&kernel.analysisOf(each));
     kernel.countsUpTo(plan.rows.extent * plan.resultPitch());
+    // ptxas would fill any registers that are left with operands that it loads far ahead.
+    if (plan.shape.sumsPerThread() <= mostSumsOfSmallTile)
+      kernel.launchOptions.residentBlocks =
+          registersPerMultiprocessor / registersOfSmallTile / plan.shape.threads;
   }
 
   Sequels run() {
@@ -57,6 +61,14 @@ public:
   }
 
 private:
+  std::unique_ptr<Multiplier> createMultiplier() const {
+    if (plan.arithmetic == Arithmetic::Plain)
+      return createPlainMultiplier(plan.shape, result.elementType());
+    if (plan.usesWarpgroups)
+      return createWarpgroupMultiplier(plan.shape, plan.arithmetic);
+    return createTensorCoreMultiplier(plan.shape, plan.arithmetic, kernel.target);
+  }
+
   int64_t tileElements() const { return plan.shape.rows * plan.resultPitch(); }
 
   bool isShared(unsigned loop) const { return loop < kernel.numShared(); }
@@ -158,19 +170,21 @@ private:
       for (Feeder &feeder : feeders)
         feeder.deposit();
     };
-    emitLoop(b, 0, min(steps, 1) * (slots - 1), 1, [&](Index step) { feed(step, [] {}); });
-    Carried sums(plan.shape.rows * plan.shape.columns / plan.shape.threads,
-                 emitZero(b, result.elementType()));
+    int64_t ahead = slots - (multiplier->isAsynchronous() ? 2 : 1);
+    emitLoop(b, 0, min(steps, 1) * ahead, 1, [&](Index step) { feed(step, [] {}); });
+    Carried sums(plan.shape.sumsPerThread(), emitZero(b, result.elementType()));
     emitLoop(b, 0, steps, 1, sums, [&](Index step) {
       if (isAsynchronous)
-        NVVM::CpAsyncWaitGroupOp::create(b, slots - 2);
-      // This step's tiles are complete, and nobody still reads those of the step before.
+        NVVM::CpAsyncWaitGroupOp::create(b, ahead - 1);
+      multiplier->publishTiles(b);
+      // This step's tiles are complete, and nobody still reads the slots that are filled next.
       block.barrier();
-      feed(step + (slots - 1), [&] {
+      feed(step + ahead, [&] {
         Index slot = step % slots;
         multiplier->multiply(block, feeders[0].tileIn(slot), feeders[1].tileIn(slot), sums);
       });
     });
+    multiplier->finish(b);
     if (isAsynchronous)
       NVVM::CpAsyncWaitGroupOp::create(b, 0);
     return sums;

@@ -144,7 +144,12 @@ private:
            along(plan.columns, plan.shape.columns);
   }
 
-  /// The largest tile that leaves about every multiprocessor a block.
+  /// Whether nearly every multiprocessor gets a block.
+  bool fillsTheDevice(double blocks) const {
+    return blocks >= 0.9 * static_cast<double>(target.multiprocessors);
+  }
+
+  /// The largest tile that fills the device.
   void chooseShape() {
     bool isPlain = plan.arithmetic == Arithmetic::Plain;
     bool hasFullVectors = llvm::all_of(plan.operands, [](const OperandPlan &operand) {
@@ -163,31 +168,53 @@ private:
     auto parts = static_cast<double>(std::max<int64_t>(1, plan.depth.typical() / usefulDepth));
     auto isTooLarge = [&] {
       int64_t bytes = shape.rows * plan.resultPitch() * bytesOf(element);
-      return typicalTiles() * parts < 0.9 * static_cast<double>(target.multiprocessors) ||
+      return !fillsTheDevice(typicalTiles() * parts) ||
              bytes + ThreadBlock::scratchBytes(usualThreads) > target.sharedBytes();
     };
     while (isTooLarge()) {
-      int64_t &side = shape.rows >= shape.columns || hasWholeRows ? shape.rows : shape.columns;
+      int64_t &side = shape.rows > shape.columns || hasWholeRows ? shape.rows : shape.columns;
       if (side <= smallestUsefulSide)
         break;
       side /= 2;
     }
 
-    int64_t longer = std::max(shape.rows, shape.columns),
-            shorter = std::min(shape.rows, shape.columns);
-    if (isPlain) {
-      // Each thread loads about four elements of the longer side, and at least one of the other.
+    if (isPlain)
+      choosePlainDepth();
+    else
+      chooseWarps(hasWholeRows);
+  }
+
+  /// Each thread loads about four elements of the longer side, and at least one of the other.
+  void choosePlainDepth() {
+    TileShape &shape = plan.shape;
+    auto [shorter, longer] = std::minmax(shape.rows, shape.columns);
+    shape.threads = usualThreads;
+    shape.depth =
+        std::max(std::min<int64_t>(4 * usualThreads / longer, 32), usualThreads / shorter);
+  }
+
+  void chooseWarps(bool hasWholeRows) {
+    TileShape &shape = plan.shape;
+    bool areCopies = target.sm >= 80 && llvm::all_of(plan.operands, [](const OperandPlan &operand) {
+                       const Place *source = operand.copiedPlace();
+                       return source && source->widthAlong(operand.fastest(), vectorBytes) ==
+                                            fullVectorOf(operand);
+                     });
+    plan.usesWarpgroups = target.hasWarpgroups() && areCopies &&
+                          plan.arithmetic != Arithmetic::Tf32 && shape.rows == largestSide &&
+                          shape.columns >= swizzledSide;
+    if (plan.usesWarpgroups) {
       shape.threads = usualThreads;
-      shape.depth =
-          std::max(std::min<int64_t>(4 * usualThreads / longer, 32), usualThreads / shorter);
+      shape.depth = swizzledSide;
+      // Its operands need no registers, which leaves room for twice the sums.
+      if (!hasWholeRows && shape.columns == largestSide && plan.columns.typical() > largestSide &&
+          fillsTheDevice(typicalTiles() / 2))
+        shape.columns *= 2;
       return;
     }
-    bool areCopies = target.sm >= 80 && llvm::all_of(plan.operands, [](const OperandPlan &operand) {
-                       return operand.copiedPlace();
-                     });
-    shape.threads = longer == largestSide && shorter > smallestUsefulSide && !areCopies
-                        ? usualThreads
-                        : usualThreads / 2;
+    // Operands that pass through registers are shared among more threads.
+    bool isLarge = shape.rows * shape.columns >= largestSide * largestSide / 2;
+    shape.threads = isLarge && !areCopies ? usualThreads : usualThreads / 2;
     shape.depth = 4 * fullVectorOf(plan.operands[0]);
   }
 

@@ -25,6 +25,8 @@ struct OperandPlan {
 
 struct ProductPlan {
   Arithmetic arithmetic;
+  /// Whether the tensor cores are driven by `wgmma`.
+  bool usesWarpgroups = false;
   TileShape shape;
   /// In the contraction's loops, with their blocks and spans. The columns are what is contiguous in
   /// the result. Several blocks along the depth each give a partial result.

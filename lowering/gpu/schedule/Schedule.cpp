@@ -61,7 +61,7 @@ struct Schedule : impl::SchedulePassBase<Schedule> {
         eraseClearing(addition);
     });
     for (KernelOp kernel : llvm::to_vector(function.getOps<KernelOp>()))
-      schedule(kernel, {sm, multiprocessors, tf32});
+      schedule(kernel, {sm, multiprocessors, tf32, portable});
     // Ops on indices are made before it is known whether a kernel needs them.
     eraseDeadOps(function);
   }

@@ -2,8 +2,7 @@
 // mma.m16n8k8" in the PTX ISA.
 //
 // Both work on quarters: 8 rows of A, or 8 columns of B, by 16 bytes of depth. Lane `4 * g + t`
-// holds the t-th word of row or column g. Of the result's 8 by 8 blocks it holds columns `2 * t`
-// and `2 * t + 1` of row g.
+// holds the t-th word of row or column g.
 
 #include "lowering/gpu/Scalars.h"
 #include "lowering/gpu/schedule/Multiplier.h"
@@ -60,14 +59,7 @@ public:
 
   void distribute(ThreadBlock &block, ArrayRef<Value> sums, Receiver receive) const override {
     auto [top, left] = cornerOf(block);
-    Index row = top + block.thread() % warpSize / 4, column = left + block.thread() % 4 * 2;
-    for (int64_t i = 0; i < height; i += mmaRows) {
-      for (int64_t j = 0; j < width; j += mmaColumns) {
-        receive(row + i, column + j, sums.slice(0, 2));
-        receive(row + (i + quarterSide), column + j, sums.slice(2, 2));
-        sums = sums.drop_front(sumsPerMma);
-      }
-    }
+    distributeFragments(block, top, left, height, width, sums, receive);
   }
 
 private:
@@ -90,12 +82,12 @@ private:
     Index lane = block.thread() % warpSize;
     // For `ldmatrix`, each lane names one line of one quarter.
     Index start = arithmetic == Arithmetic::Tf32
-                      ? tile.at(first + lane / 4, lane % 4)
-                      : tile.at(first, 0) + offsetOf(lane / quarterSide) +
+                      ? tile.at(b, first + lane / 4, lane % 4)
+                      : tile.at(b, first, 0) + offsetOf(lane / quarterSide) +
                             lane % quarterSide * std::max(tile.outerStride, tile.depthStride);
     SmallVector<Fragment> fragments;
     for (int64_t outer = 0; outer < count; outer += 2 * quarterSide) {
-      Index corner = start + (outer * tile.outerStride + depth * tile.depthStride);
+      Index corner = start + tile.distance(outer, depth);
       if (arithmetic != Arithmetic::Tf32) {
         fragments.push_back(loadMatrices(b, tile, corner));
         continue;

@@ -35,6 +35,8 @@ ThreadBlock::ThreadBlock(Emitter &builder, Index blocks, int64_t threads, Option
       threads(threads) {
   if (options.isNarrow)
     launch->setAttr(narrowAttrName, builder.getUnitAttr());
+  if (options.residentBlocks > 1)
+    launch->setAttr(residentAttrName, builder.getI64IntegerAttr(options.residentBlocks));
   builder.setInsertionPointToStart(&launch.getBody().front());
 }
 

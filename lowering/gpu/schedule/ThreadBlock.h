@@ -34,6 +34,8 @@ public:
     int64_t origin;
     /// See `narrowAttrName`.
     bool isNarrow;
+    /// See `residentAttrName`.
+    int64_t residentBlocks = 1;
   };
 
   ThreadBlock(Emitter &builder, Index blocks, int64_t threads, Options options);

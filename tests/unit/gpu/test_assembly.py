@@ -32,7 +32,8 @@ def merge(modules):
             body = re.sub(r"//.*", "", body).strip()
             body = re.sub(r"constant\d+", lambda match, names=names: names[match[0]], body)
             kernels[re.sub(r"kernel\d+|(?<=__BB)\d+", "@", body)] = None
-    header = re.findall(r"^\.(?:version|target|address_size) .*", modules[0], re.MULTILINE)
+    # A module that uses wgmma names sm_90a, which sorts last.
+    header = max(re.findall(r"^\.(?:version|target|address_size) .*", each, re.MULTILINE) for each in modules)
     return "\n".join(
         [
             *header,
@@ -48,9 +49,11 @@ def merge(modules):
 
 def kernels_that_spill(ptx, architecture, folder):
     (source := folder / "merged.ptx").write_text(ptx)
+    architecture += "a" if ".target sm_90a" in ptx else ""
     command = [PTXAS, "--verbose", f"--gpu-name={architecture}", "-o", os.devnull, source]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr[-2000:]
+    assert not re.findall(".*(?:warning|Performance Loss).*", run.stderr)
     frames = dict(re.findall(r"properties for (kernel\d+)\s+(\d+) bytes stack frame", run.stderr))
     assert len(frames) == ptx.count(".entry") > 0
     return [name for name, size in frames.items() if size != "0"]

@@ -238,6 +238,14 @@ def test_products(m, k, n, turned, dtype):
     check(partial(multiply, turned=turned), a, b, (n,), dtype=dtype, extents=extents)
 
 
+@pytest.mark.parametrize("turned", [(False, False), (True, True)], ids=["plain", "turned"])
+@pytest.mark.parametrize(("dtype", "n"), [("bfloat16", 264), ("float16", 56)])
+def test_the_largest_tiles_go_round_their_slots(dtype, n, turned):
+    m, k = 248, 392
+    a, b = (k, m) if turned[0] else (m, k), (n, k) if turned[1] else (k, n)
+    check(partial(multiply, turned=turned), a, b, (n,), dtype=dtype)
+
+
 @pytest.mark.parametrize("dtype", ["float64", "int32", "uint8"])
 def test_products_of_other_types(dtype):
     check(lambda g, a, b: [a @ b], (3, 70, 20), (3, 20, 36), dtype=dtype)
