@@ -77,7 +77,8 @@ def assemble(build: Path, bundle: Path) -> None:
     extensions = *modules.glob("sdfuse/*.so"), *modules.glob("lib-dynload/*.so")
     for binary in *(bundle / name for name in built), bundle / "bin/python", *extensions:
         add_libraries(binary, bundle / "lib")
-    for name in "docs/gpu.md", "tests/bench/race", "tests/unit/cuda/test_arrays.py":
+    tests = "tests/unit/cuda/test_arrays.py", "tests/unit/gpu/test_gpu_schedules.py"
+    for name in "docs/gpu.md", "tests/bench/race", *tests:
         copy(ROOT / name, bundle / name)
     copy(ROOT / "tools/gpu-run.sh", bundle / "gpu-run.sh")
     (bundle / "run").write_text(RUN)

@@ -22,8 +22,8 @@ done
 failed=()
 if $runs_tests; then
   "$build/bin/cuda-tests" --gtest_brief=1 || failed+=("the runtime's tests")
-  "$python" -m pytest --quiet -p no:cacheprovider "$tests/unit/cuda/test_arrays.py" ||
-    failed+=("the Python tests")
+  "$python" -m pytest --quiet -p no:cacheprovider "$tests/unit/cuda/test_arrays.py" \
+    "$tests/unit/gpu/test_gpu_schedules.py" || failed+=("the Python tests")
   SDFUSE_TEST_TARGET=cuda "$build/bin/math-tests" --gtest_brief=1 || failed+=("the math functions")
   # Each process holds a context on the device.
   shards=$(($(nproc) < 8 ? $(nproc) : 8))

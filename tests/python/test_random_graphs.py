@@ -13,6 +13,7 @@ import sdfuse
 
 EXTENTS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 33, 70, 130]
 MOST_ELEMENTS = 300_000
+TARGET = os.environ.get("SDFUSE_TEST_TARGET", "cpu")
 
 
 class TwinGraphs:
@@ -108,7 +109,7 @@ def check(g, inputs, outputs, wrt):
     wanted = [t for _, t in outputs]
     if wrt:
         wanted += torch.autograd.grad(wanted[0].sum(), [t for _, t in wrt], materialize_grads=True)
-    f = g.compile([v for v, _ in outputs], [v for v, _ in wrt])
+    f = g.compile([v for v, _ in outputs], [v for v, _ in wrt], target=TARGET)
     arrays = {v.name: t.detach().numpy() for v, t in inputs}
     for result, tensor in zip(f(*(arrays[i.name] for i in f.inputs)), wanted, strict=True):
         expected = tensor.detach().numpy()

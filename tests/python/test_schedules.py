@@ -1,5 +1,7 @@
 """Seeded shapes that are large enough for several tiles, and odd enough for every edge of one."""
 
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ import sdfuse
 
 EXTENTS = [1, 2, 3, 5, 8, 10, 13, 16, 20, 31, 37, 64, 100, 257, 600, 1031, 2500]
 SEEDS = range(12)
+TARGET = os.environ.get("SDFUSE_TEST_TARGET", "cpu")
 
 
 def draw_shape(random, rank, most=600_000):
@@ -32,8 +35,8 @@ def check(random, build, reference, *arrays, constants=()):
     ]
     outputs = build(g, *values)
     passed = {f"x{i}": array for i, array in enumerate(arrays) if i not in constants}
-    results = g.compile(outputs)(**passed)
-    alone = g.compile(outputs, threads=1)(**passed)
+    results = g.compile(outputs, target=TARGET)(**passed)
+    alone = g.compile(outputs, target=TARGET, threads=1)(**passed)
     wanted = reference(*(a.astype(np.float64) if a.dtype == np.float32 else a for a in arrays))
     for result, serial, expected in zip(results, alone, wanted, strict=True):
         assert result.shape == expected.shape

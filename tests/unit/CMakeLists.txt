@@ -38,4 +38,5 @@ add_test(NAME c-api-test COMMAND c-api-test)
 set_tests_properties(c-api-test PROPERTIES ENVIRONMENT SDFUSE_VERIFY=1)
 
 add_subdirectory(cuda)
+add_subdirectory(gpu)
 add_subdirectory(ops)

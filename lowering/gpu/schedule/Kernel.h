@@ -14,6 +14,7 @@ public:
 
   using BufferKernel::builder;
   KernelOp op() const { return kernel; }
+  LoopMask sharedLoops() const { return ~(~LoopMask() << numShared()); }
   /// Of an op of `stages`, or of a prologue.
   const Stage &analysisOf(mlir::linalg::LinalgOp stage) const { return *analyses.at(stage); }
   /// Whether writing `result` may destroy something that the kernel reads.

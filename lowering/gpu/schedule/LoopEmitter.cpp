@@ -8,8 +8,8 @@ namespace sdfuse::sd::gpu {
 
 /// docs/numerics.md promises this of a float32 sum.
 static constexpr int64_t longestNarrowRun = 64;
-/// More would leave a multiprocessor too few blocks.
-static constexpr int64_t sharedBytesForRows = int64_t{64} << 10;
+/// Two such blocks share a multiprocessor of an H100, so one can load while the other computes.
+static constexpr int64_t sharedBytesForRows = int64_t{112} << 10;
 
 static auto dimensionsOf(const LoopPlan &plan, const Sweep &sweep) {
   return llvm::concat<const Dimension>(plan.shared, sweep.own);
@@ -338,8 +338,7 @@ Sequels LoopEmitter::finish() {
 
 Sequels scheduleLoops(Kernel &kernel) {
   LoopEmitter loops(kernel, planLoops(kernel),
-                    std::min(kernel.target.sharedBytes(),
-                             sharedBytesForRows + ThreadBlock::scratchBytes(2 * usualThreads)));
+                    std::min(kernel.target.sharedBytes(), sharedBytesForRows));
   SmallVector<Index> blocks = loops.getPlan().blocks();
   {
     ThreadBlock block(kernel.builder, product(blocks), loops.getPlan().threads,

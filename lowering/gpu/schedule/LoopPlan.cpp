@@ -78,7 +78,7 @@ int64_t threadsFor(int64_t length, int64_t vector, int64_t elements) {
 class Planner {
 public:
   Planner(const Kernel &kernel, ArrayRef<const Stage *> stages)
-      : kernel(kernel), sharedLoops(~(~LoopMask() << kernel.numShared())) {
+      : kernel(kernel), sharedLoops(kernel.sharedLoops()) {
     for (const Stage *stage : stages)
       addSweeps(*stage, sharedLoops, plan.sweeps);
     for (const Sweep &sweep : plan.sweeps) {
@@ -103,6 +103,9 @@ public:
     else
       planAcross();
     divideAmongBlocks();
+    // Lone blocks of one size can share a launch. The added threads only repeat the others' work.
+    if (product(plan.blocks()) == 1)
+      plan.threads = std::max(plan.threads, usualThreads);
     return std::move(plan);
   }
 

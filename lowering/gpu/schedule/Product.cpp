@@ -21,9 +21,9 @@ constexpr int64_t mostSumsOfSmallTile = 16, registersOfSmallTile = 128;
 
 class ProductEmitter {
 public:
-  ProductEmitter(Kernel &kernel, linalg::ContractOp product)
+  ProductEmitter(Kernel &kernel, linalg::ContractOp product, Guess guess)
       : kernel(kernel), b(kernel.builder), product(product), stage(kernel.analysisOf(product)),
-        result(stage.outputs.front().place), plan(planProduct(kernel, product)),
+        result(stage.outputs.front().place), plan(planProduct(kernel, product, guess)),
         multiplier(createMultiplier()),
         feeders{Feeder(plan.operands[0], *multiplier, kernel.target),
                 Feeder(plan.operands[1], *multiplier, kernel.target)} {
@@ -31,10 +31,23 @@ public:
       if (each != product)
         epilogue.push_back(&kernel.analysisOf(each));
     kernel.countsUpTo(plan.rows.extent * plan.resultPitch());
-    // ptxas would fill any registers that are left with operands that it loads far ahead.
-    if (plan.shape.sumsPerThread() <= mostSumsOfSmallTile)
-      kernel.launchOptions.residentBlocks =
-          registersPerMultiprocessor / registersOfSmallTile / plan.shape.threads;
+  }
+
+  const ProductPlan &getPlan() const { return plan; }
+
+  /// Whether one launch does all the kernel's work.
+  bool isOneLaunch() const {
+    LoopMask shared = kernel.sharedLoops();
+    return plan.depth.blocks == 1 && epilogueFitsTile() &&
+           llvm::all_of(epilogue, [&](const Stage *later) {
+             return (later->reductionLoops & shared).none();
+           });
+  }
+
+  /// The launch has no blocks unless `flag`, which is 0 or 1.
+  void runIf(Index flag) {
+    isWanted = flag;
+    run();
   }
 
   Sequels run() {
@@ -71,11 +84,9 @@ private:
 
   int64_t tileElements() const { return plan.shape.rows * plan.resultPitch(); }
 
-  bool isShared(unsigned loop) const { return loop < kernel.numShared(); }
-
   SmallVector<Dimension> sharedDimensions() const {
     SmallVector<Dimension> dimensions = {plan.batch, plan.rows};
-    if (llvm::all_of(plan.columns.loops, [&](unsigned loop) { return isShared(loop); }))
+    if ((plan.columns.mask() & ~kernel.sharedLoops()).none())
       dimensions.push_back(plan.columns);
     return dimensions;
   }
@@ -88,7 +99,7 @@ private:
       loops |= dimension.mask();
     bool hasWholeRows = shared.size() == 3 || plan.columns.blocks == 1;
     return llvm::all_of(epilogue, [&](const Stage *later) {
-      return hasWholeRows && loops == ~(~LoopMask() << kernel.numShared()) &&
+      return hasWholeRows && loops == kernel.sharedLoops() &&
              llvm::all_of(later->outputs, [&](const Output &output) {
                return llvm::all_of(shared, [&](const Dimension &dimension) {
                  return !keeps(output, dimension) ||
@@ -131,7 +142,12 @@ private:
   void launch(std::optional<Strided> destination, LoopEmitter *loops, Index partStride = 0) {
     SmallVector<Index> blocks = {plan.depth.blocks, plan.batch.blocks, plan.rows.blocks,
                                  plan.columns.blocks};
-    ThreadBlock block(b, sd::product(blocks), plan.shape.threads, kernel.launchOptions);
+    ThreadBlock::Options options = kernel.launchOptions;
+    // ptxas would fill any registers that are left with operands that it loads far ahead.
+    if (plan.shape.sumsPerThread() <= mostSumsOfSmallTile)
+      options.residentBlocks =
+          registersPerMultiprocessor / registersOfSmallTile / plan.shape.threads;
+    ThreadBlock block(b, sd::product(blocks) * isWanted, plan.shape.threads, options);
     SmallVector<Index> all = digitsOf(block.block(), blocks);
     Index part = all.front();
     ArrayRef<Index> ordinals = ArrayRef(all).drop_front();
@@ -230,12 +246,26 @@ private:
   std::unique_ptr<Multiplier> multiplier;
   std::array<Feeder, 2> feeders;
   SmallVector<const Stage *> epilogue;
+  Index isWanted = 1;
 };
 
 } // namespace
 
 Sequels scheduleProduct(Kernel &kernel, linalg::ContractOp product) {
-  return ProductEmitter(kernel, product).run();
+  ProductEmitter usual(kernel, product, Guess::Typical);
+  if (usual.getPlan().tiles().isStatic() || !usual.isOneLaunch())
+    return usual.run();
+  ProductEmitter large(kernel, product, Guess::Large);
+  auto areaOf = [](const ProductEmitter &emitter) {
+    return emitter.getPlan().shape.rows * emitter.getPlan().shape.columns;
+  };
+  if (areaOf(large) == areaOf(usual) || !large.isOneLaunch())
+    return usual.run();
+  // Each call picks by its extents. Large tiles win once they keep half the device busy.
+  Index isLarge = min(large.getPlan().tiles() / ceilDiv(kernel.target.multiprocessors, 2), 1);
+  usual.runIf(Index(1) - isLarge);
+  large.runIf(isLarge);
+  return {};
 }
 
 } // namespace sdfuse::sd::gpu

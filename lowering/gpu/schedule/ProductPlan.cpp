@@ -17,8 +17,8 @@ constexpr int64_t smallestUsefulSide = 32;
 constexpr int64_t stepsPerPart = 4;
 /// A sum of this depth is worth a block of its own, and so a larger tile.
 constexpr int64_t usefulDepth = 1024;
-/// Where the number of tiles is not known, splitting may be in vain, so the sum must be this long.
-constexpr int64_t longDepth = 4096;
+/// The sum of a result with a dynamic extent is split only if it is longer than this.
+constexpr int64_t longDepth = 2048;
 
 /// The 16-bit value that `wide` is a conversion of, or null. See `emitConvert`.
 Value beforeWidening(Value wide, Arithmetic arithmetic) {
@@ -36,8 +36,8 @@ Value beforeWidening(Value wide, Arithmetic arithmetic) {
 
 class Planner {
 public:
-  Planner(const Kernel &kernel, linalg::ContractOp product)
-      : kernel(kernel), target(kernel.target), stage(kernel.analysisOf(product)),
+  Planner(const Kernel &kernel, linalg::ContractOp product, Guess guess)
+      : kernel(kernel), guess(guess), target(kernel.target), stage(kernel.analysisOf(product)),
         operands{&product->getOpOperand(0), &product->getOpOperand(1)},
         element(stage.outputs.front().place.elementType()) {}
 
@@ -136,6 +136,11 @@ private:
                                      std::ssize(operand.stage->sources) <= mostSources);
   }
 
+  bool hasStaticResult() const {
+    return plan.batch.extent.isStatic() && plan.rows.extent.isStatic() &&
+           plan.columns.extent.isStatic();
+  }
+
   double typicalTiles() const {
     auto along = [](const Dimension &dimension, int64_t size) {
       return static_cast<double>(llvm::divideCeilSigned(dimension.typical(), size));
@@ -146,7 +151,7 @@ private:
 
   /// Whether nearly every multiprocessor gets a block.
   bool fillsTheDevice(double blocks) const {
-    return blocks >= 0.9 * static_cast<double>(target.multiprocessors);
+    return guess == Guess::Large || blocks >= 0.9 * static_cast<double>(target.multiprocessors);
   }
 
   /// The largest tile that fills the device.
@@ -163,9 +168,9 @@ private:
     };
     TileShape &shape = plan.shape = {sideFor(plan.rows), sideFor(plan.columns)};
     // An epilogue that reduces rows needs them whole.
-    bool hasWholeRows =
-        llvm::all_of(plan.columns.loops, [&](unsigned loop) { return loop >= kernel.numShared(); });
-    auto parts = static_cast<double>(std::max<int64_t>(1, plan.depth.typical() / usefulDepth));
+    bool hasWholeRows = (plan.columns.mask() & kernel.sharedLoops()).none();
+    auto parts = static_cast<double>(
+        hasStaticResult() ? std::max<int64_t>(1, plan.depth.typical() / usefulDepth) : 1);
     auto isTooLarge = [&] {
       int64_t bytes = shape.rows * plan.resultPitch() * bytesOf(element);
       return !fillsTheDevice(typicalTiles() * parts) ||
@@ -223,13 +228,20 @@ private:
     plan.rows.giveEachBlock(plan.shape.rows);
     plan.columns.giveEachBlock(plan.shape.columns);
     plan.depth.unroll = plan.shape.depth;
-    Index tiles = product({plan.batch.blocks, plan.rows.blocks, plan.columns.blocks});
-    int64_t longestWhole = tiles.isStatic() ? 2 * stepsPerPart * plan.shape.depth : longDepth;
-    if (2 * typicalTiles() > static_cast<double>(target.multiprocessors) ||
-        plan.depth.extent.valueOr(tiles.isStatic() ? INT64_MAX : 0) <= longestWhole)
-      plan.depth.giveOneBlockAll();
+    if (isWorthSplitting())
+      plan.depth.divideAmong(Index(2 * target.multiprocessors) / max(plan.tiles(), 1),
+                             stepsPerPart);
     else
-      plan.depth.divideAmong(Index(2 * target.multiprocessors) / max(tiles, 1), stepsPerPart);
+      plan.depth.giveOneBlockAll();
+  }
+
+  /// It takes a second launch, which is in vain if a dynamic result turns out to have many tiles.
+  bool isWorthSplitting() const {
+    Index depth = plan.depth.extent;
+    if (!hasStaticResult())
+      return depth.valueOr(0) > longDepth && !fillsTheDevice(8 * typicalTiles());
+    return depth.valueOr(INT64_MAX) > 2 * stepsPerPart * plan.shape.depth &&
+           !fillsTheDevice(1.5 * typicalTiles());
   }
 
   void layOutLoads(OperandPlan &operand, int64_t outer) const {
@@ -242,6 +254,7 @@ private:
   }
 
   const Kernel &kernel;
+  Guess guess;
   const GpuTarget &target;
   const Stage &stage;
   std::array<OpOperand *, 2> operands;
@@ -262,8 +275,8 @@ const Place *OperandPlan::copiedPlace() const {
   return isZeroOutside ? &source->second : nullptr;
 }
 
-ProductPlan planProduct(const Kernel &kernel, linalg::ContractOp product) {
-  return Planner(kernel, product).run();
+ProductPlan planProduct(const Kernel &kernel, linalg::ContractOp product, Guess guess) {
+  return Planner(kernel, product, guess).run();
 }
 
 } // namespace sdfuse::sd::gpu

@@ -36,8 +36,12 @@ struct ProductPlan {
 
   /// Of the result's tile in shared memory. The padding spreads a warp's stores over the banks.
   int64_t resultPitch() const { return shape.columns + 8; }
+  Index tiles() const { return product({batch.blocks, rows.blocks, columns.blocks}); }
 };
 
-ProductPlan planProduct(const Kernel &kernel, mlir::linalg::ContractOp product);
+/// What dynamic extents are taken to be. Large ones fill the device, whatever the tile.
+enum class Guess : uint8_t { Typical, Large };
+
+ProductPlan planProduct(const Kernel &kernel, mlir::linalg::ContractOp product, Guess guess);
 
 } // namespace sdfuse::sd::gpu

@@ -33,7 +33,9 @@ def merge(modules):
             body = re.sub(r"constant\d+", lambda match, names=names: names[match[0]], body)
             kernels[re.sub(r"kernel\d+|(?<=__BB)\d+", "@", body)] = None
     # A module that uses wgmma names sm_90a, which sorts last.
-    header = max(re.findall(r"^\.(?:version|target|address_size) .*", each, re.MULTILINE) for each in modules)
+    header = max(
+        re.findall(r"^\.(?:version|target|address_size) .*", each, re.MULTILINE) for each in modules
+    )
     return "\n".join(
         [
             *header,
@@ -60,13 +62,16 @@ def kernels_that_spill(ptx, architecture, folder):
 
 
 def kept_in(folder):
-    return merge([path.read_text() for path in sorted(Path(folder).glob("*.ptx"))])
+    return [path.read_text() for path in sorted(Path(folder).glob("*.ptx"))]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_kernels_that_other_tests_ran(architecture, tmp_path):
-    """CTest first runs the op table and the schedules, as an sm_80."""
-    ptx = kept_in(os.environ["SDFUSE_EMULATOR_KEEP"])
+    """CTest first runs the op table and the schedules, as an sm_90. Only wgmma is not an sm_80's."""
+    modules = kept_in(os.environ["SDFUSE_EMULATOR_KEEP"])
+    if architecture == "sm_80":
+        modules = [text.replace("sm_90", "sm_80") for text in modules if "wgmma" not in text]
+    ptx = merge(modules)
     assert kernels_that_spill(ptx, architecture, tmp_path) == []
 
 
@@ -80,7 +85,8 @@ def test_the_race(tmp_path, monkeypatch):
                 for compile_case in build, build_dynamic:
                     compile_case(replace(case, target=f"cuda:{architecture}"))
     for architecture in ARCHITECTURES:
-        assert kernels_that_spill(kept_in(tmp_path / architecture), architecture, tmp_path) == []
+        ptx = merge(kept_in(tmp_path / architecture))
+        assert kernels_that_spill(ptx, architecture, tmp_path) == []
 
 
 def test_a_spill_is_noticed(tmp_path):

@@ -152,6 +152,7 @@ def test_nan_and_infinity_reach_the_result():
         ((33, 100), 1),
         ((9, 1031), 1),
         ((2, 12_000), 1),
+        ((2, 20_001), 1),
         ((2, 30_001), 1),
         ((9, 21, 40), 1),
         ((8, 300, 5), 1),
@@ -244,6 +245,12 @@ def test_the_largest_tiles_go_round_their_slots(dtype, n, turned):
     m, k = 248, 392
     a, b = (k, m) if turned[0] else (m, k), (n, k) if turned[1] else (k, n)
     check(partial(multiply, turned=turned), a, b, (n,), dtype=dtype)
+
+
+@pytest.mark.parametrize("rows", [0, 100, 140, 9000])
+def test_a_dynamic_product_picks_its_tiles_in_each_call(rows):
+    build = partial(multiply, turned=(False, False))
+    check(build, (rows, 8), (8, 40), (40,), dtype="bfloat16", extents="dynamic_batch")
 
 
 @pytest.mark.parametrize("dtype", ["float64", "int32", "uint8"])

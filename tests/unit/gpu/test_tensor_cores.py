@@ -79,5 +79,7 @@ def test_the_emulator_multiplies_as_triton_expects(
     a, b = (random.integers(-9, 10, shape) for shape in [(128, 64), (64, 256)])
     dtype = element.replace("fp", "float")
     c = np.zeros((128, 256), np.float32)
-    run(ptx, shared_bytes, [*(np.ascontiguousarray(x.T if turned else x, dtype) for x in (a, b)), c])
+    run(
+        ptx, shared_bytes, [*(np.ascontiguousarray(x.T if turned else x, dtype) for x in (a, b)), c]
+    )
     np.testing.assert_array_equal(c, a @ b)
