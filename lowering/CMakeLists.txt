@@ -68,6 +68,7 @@ add_library(sdfuse_lowering STATIC
   gpu/schedule/Feeder.cpp
   gpu/schedule/Handovers.cpp
   gpu/schedule/Kernel.cpp
+  gpu/schedule/LoopBlocks.cpp
   gpu/schedule/LoopEmitter.cpp
   gpu/schedule/LoopPlan.cpp
   gpu/schedule/Multiplier.cpp

@@ -18,12 +18,8 @@ constexpr int64_t instructionsPerStep = 512, instructionsPerRow = 3072;
 constexpr int64_t registersPerStep = 64;
 constexpr int64_t mostRegisters = 192, spareRegisters = 48;
 constexpr int64_t mostElementsInRegisters = 32, largestGroup = 512;
-/// A second launch costs about as much as this many steps, each of which waits for memory.
-constexpr int64_t stepsPerLaunch = 8, rowStepsPerLaunch = 2;
 /// Memory moves in sectors of eight float32 values.
 constexpr int64_t sectorElements = 8;
-/// Partial results of whole rows are a small part of the traffic if each stands for this many.
-constexpr int64_t termsPerPartial = 8;
 
 int64_t wordsOf(const Place &place) { return ceilDiv(bytesOf(place.elementType()), 4).valueOr(1); }
 
@@ -82,7 +78,7 @@ public:
     for (const Stage *stage : stages)
       addSweeps(*stage, sharedLoops, plan.sweeps);
     for (const Sweep &sweep : plan.sweeps) {
-      llvm::copy_if(sweep.outputs, std::back_inserter(reductions),
+      llvm::copy_if(sweep.outputs, std::back_inserter(plan.reductions),
                     [](const Output *output) { return output->combiner; });
       if (!main || weightOf(sweep) > weightOf(*main))
         main = &sweep;
@@ -102,7 +98,7 @@ public:
       planRows();
     else
       planAcross();
-    divideAmongBlocks();
+    divideAmongBlocks(plan, kernel);
     // Lone blocks of one size can share a launch. The added threads only repeat the others' work.
     if (product(plan.blocks()) == 1)
       plan.threads = std::max(plan.threads, usualThreads);
@@ -163,12 +159,7 @@ private:
     return volume >= static_cast<double>(kernel.target.multiprocessors * usualThreads * each);
   }
 
-  int64_t numReducing(const Dimension &dimension) const {
-    return llvm::count_if(reductions,
-                          [&](const Output *each) { return reduces(*each, dimension); });
-  }
-
-  bool isReduced(const Dimension &dimension) const { return numReducing(dimension) > 0; }
+  bool isReduced(const Dimension &dimension) const { return plan.numReducing(dimension) > 0; }
 
   /// Loops that every reduction treats alike run as one, and the fastest dimension comes last. In
   /// a transposition two loops are fast, and the second one's dimension is next to last.
@@ -177,7 +168,7 @@ private:
     std::map<std::vector<bool>, LoopMask> classes;
     for (unsigned loop : llvm::seq(kernel.numShared())) {
       std::vector<bool> isKept;
-      for (const Output *output : reductions)
+      for (const Output *output : plan.reductions)
         isKept.push_back(output->place.loops[loop]);
       if (stage.loops[loop])
         classes[isKept].set(loop);
@@ -268,7 +259,7 @@ private:
   /// Neighbouring threads are neighbours in the last shared dimension.
   void planAcross() {
     const Stage &stage = *main->stage;
-    if (reductions.empty() && !isPlentiful(4 * usualElements))
+    if (plan.reductions.empty() && !isPlentiful(4 * usualElements))
       elements = std::min(elements, usualElements / 2);
     SmallVector<Dimension *> fastestFirst(llvm::make_pointer_range(llvm::reverse(plan.shared)));
     Dimension &fastest = plan.shared.back();
@@ -278,7 +269,7 @@ private:
     for (const Dimension *other : others)
       terms *= isReduced(*other) ? static_cast<double>(other->typical()) : 1;
     bool isKept =
-        llvm::any_of(reductions, [&](const Output *each) { return keeps(*each, fastest); });
+        llvm::any_of(plan.reductions, [&](const Output *each) { return keeps(*each, fastest); });
 
     int64_t left = usualThreads;
     if (isTransposing) {
@@ -316,7 +307,7 @@ private:
     for (const Dimension *dimension : order)
       left /= dimension->vector;
     std::iter_swap(order.begin(), llvm::max_element(order, [&](Dimension *a, Dimension *b) {
-                     return numReducing(*a) < numReducing(*b);
+                     return plan.numReducing(*a) < plan.numReducing(*b);
                    }));
     for (Dimension *dimension : order)
       addUnrolling(*dimension, left);
@@ -346,35 +337,11 @@ private:
     }
   }
 
-  /// Blocks take one step of each dimension, but several of the one that most results reduce.
-  void divideAmongBlocks() {
-    Dimension *serial = nullptr;
-    auto merit = [&](const Dimension &dimension) {
-      return std::pair(numReducing(dimension), dimension.typical() / dimension.step());
-    };
-    for (Dimension &dimension : plan.shared) {
-      dimension.giveEachBlock(dimension.step());
-      if (isReduced(dimension) && dimension.blocks != 1 &&
-          (!serial || merit(dimension) > merit(*serial)))
-        serial = &dimension;
-    }
-    if (!serial)
-      return;
-    Index steps = std::exchange(serial->blocks, 1), others = product(plan.blocks());
-    bool hasRows = !main->own.empty();
-    if (steps.valueOr(INT64_MAX) <= (hasRows ? rowStepsPerLaunch : stepsPerLaunch) ||
-        (!hasRows && others.valueOr(0) >= kernel.enoughBlocks() / 2))
-      return serial->giveOneBlockAll();
-    serial->divideAmong(Index(kernel.enoughBlocks()) / max(others, 1),
-                        llvm::divideCeilSigned(termsPerPartial, serial->step()));
-  }
-
   const Kernel &kernel;
   LoopMask sharedLoops;
   LoopPlan plan;
   /// The sweep that does the most.
   const Sweep *main = nullptr;
-  SmallVector<const Output *> reductions;
   /// Typical values, of the main sweep.
   double volume;
   int64_t rowLength;
@@ -386,6 +353,10 @@ private:
 };
 
 } // namespace
+
+int64_t LoopPlan::numReducing(const Dimension &dimension) const {
+  return llvm::count_if(reductions, [&](const Output *each) { return reduces(*each, dimension); });
+}
 
 SmallVector<Index> LoopPlan::blocks() const {
   return llvm::map_to_vector(shared, [](const Dimension &dimension) { return dimension.blocks; });

@@ -9,6 +9,9 @@
 
 namespace sdfuse::sd::gpu {
 
+/// A second launch costs about as much as this many steps, each of which waits for memory.
+inline constexpr int64_t stepsPerLaunch = 8;
+
 /// Some outputs of a stage, whose own loops can nest in one way.
 struct Sweep {
   const Stage *stage;
@@ -21,8 +24,11 @@ struct LoopPlan {
   /// At most one is serial. Each output keeps all or none of each one's loops.
   llvm::SmallVector<Dimension> shared;
   std::vector<Sweep> sweeps;
+  /// Of all sweeps.
+  llvm::SmallVector<const Output *> reductions;
   int64_t threads;
 
+  int64_t numReducing(const Dimension &dimension) const;
   llvm::SmallVector<Index> blocks() const;
 };
 
@@ -35,6 +41,9 @@ inline bool reduces(const Output &output, const Dimension &dimension) {
 }
 
 LoopPlan planLoops(const Kernel &kernel);
+
+/// Blocks take one step of each shared dimension, but several of the one that most results reduce.
+void divideAmongBlocks(LoopPlan &plan, const Kernel &kernel);
 
 /// Deals a tile to `threads`. The spans of both dimensions are set, and are powers of two.
 void layOutTile(Dimension &rows, Dimension &columns, int64_t threads, int64_t widestVector);

@@ -17,7 +17,7 @@ namespace {
 /// Three tiles in flight cover the latency of memory.
 constexpr int64_t mostSlots = 4;
 /// For each thread.
-constexpr int64_t mostSumsOfSmallTile = 16, registersOfSmallTile = 128;
+constexpr int64_t mostSumsOfSmallTile = 16, mostLoadsOfSmallTile = 8, registersOfSmallTile = 128;
 
 class ProductEmitter {
 public:
@@ -82,6 +82,14 @@ private:
     return createTensorCoreMultiplier(plan.shape, plan.arithmetic, kernel.target);
   }
 
+  bool needsFewRegisters() const {
+    int64_t loads = 0;
+    for (const OperandPlan &operand : plan.operands)
+      loads += operand.outer.unroll * operand.depth.unroll;
+    return plan.arithmetic == Arithmetic::Plain && loads <= mostLoadsOfSmallTile &&
+           plan.shape.sumsPerThread() <= mostSumsOfSmallTile;
+  }
+
   int64_t tileElements() const { return plan.shape.rows * plan.resultPitch(); }
 
   SmallVector<Dimension> sharedDimensions() const {
@@ -144,7 +152,7 @@ private:
                                  plan.columns.blocks};
     ThreadBlock::Options options = kernel.launchOptions;
     // ptxas would fill any registers that are left with operands that it loads far ahead.
-    if (plan.shape.sumsPerThread() <= mostSumsOfSmallTile)
+    if (needsFewRegisters())
       options.residentBlocks =
           registersPerMultiprocessor / registersOfSmallTile / plan.shape.threads;
     ThreadBlock block(b, sd::product(blocks) * isWanted, plan.shape.threads, options);

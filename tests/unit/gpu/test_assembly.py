@@ -17,11 +17,13 @@ from race.on_sdfuse import build
 from race.on_sdfuse_variants import build_dynamic
 
 ARCHITECTURES = ["sm_80", "sm_90"]
+# ptxas slows down on larger ones.
+KERNELS_PER_MODULE = 100
 [PTXAS] = (file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas")
 
 
 def merge(modules):
-    """One module with each distinct kernel, since starting ptxas takes longer than most do."""
+    """Modules with each distinct kernel once, since starting ptxas takes longer than most do."""
     kernels, constants = {}, {}
     for module in modules:
         head, *bodies = module.split(".visible .entry ")
@@ -33,32 +35,32 @@ def merge(modules):
             body = re.sub(r"constant\d+", lambda match, names=names: names[match[0]], body)
             kernels[re.sub(r"kernel\d+|(?<=__BB)\d+", "@", body)] = None
     # A module that uses wgmma names sm_90a, which sorts last.
-    header = max(
-        re.findall(r"^\.(?:version|target|address_size) .*", each, re.MULTILINE) for each in modules
-    )
-    return "\n".join(
-        [
-            *header,
-            ".extern .shared .align 16 .b8 shared_memory[];",
-            *(line.replace("@", name) for line, name in constants.items()),
-            *(
-                ".visible .entry " + re.sub(r"@(?![%!])", f"kernel{number}", kernel)
-                for number, kernel in enumerate(kernels)
-            ),
-        ]
-    )
+    header = max(re.findall(r"\.(?:version|target|address_size) .*", each) for each in modules)
+    header.append(".extern .shared .align 1024 .b8 shared_memory[];")
+    header += (line.replace("@", name) for line, name in constants.items())
+    entries = [
+        ".visible .entry " + re.sub(r"@(?![%!])", f"kernel{number}", kernel)
+        for number, kernel in enumerate(kernels)
+    ]
+    starts = range(0, len(entries), KERNELS_PER_MODULE)
+    return ["\n".join(header + entries[start : start + KERNELS_PER_MODULE]) for start in starts]
 
 
-def kernels_that_spill(ptx, architecture, folder):
-    (source := folder / "merged.ptx").write_text(ptx)
-    architecture += "a" if ".target sm_90a" in ptx else ""
-    command = [PTXAS, "--verbose", f"--gpu-name={architecture}", "-o", os.devnull, source]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr[-2000:]
-    assert not re.findall(".*(?:warning|Performance Loss).*", run.stderr)
-    frames = dict(re.findall(r"properties for (kernel\d+)\s+(\d+) bytes stack frame", run.stderr))
-    assert len(frames) == ptx.count(".entry") > 0
-    return [name for name, size in frames.items() if size != "0"]
+def kernels_that_spill(modules, architecture, folder):
+    """Each as the file that holds it, and its name there."""
+    assert modules
+    spills = []
+    for number, ptx in enumerate(modules):
+        (source := folder / f"{architecture}-{number}.ptx").write_text(ptx)
+        suffix = "a" if ".target sm_90a" in ptx else ""
+        command = [PTXAS, "-v", f"--gpu-name={architecture}{suffix}", "-o", os.devnull, source]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert run.returncode == 0, run.stderr[-2000:]
+        assert not re.findall(".*(?:warning|Performance Loss).*", run.stderr)
+        frames = re.findall(r"properties for (kernel\d+)\s+(\d+) bytes stack frame", run.stderr)
+        assert len(frames) == ptx.count(".entry")
+        spills += (f"{source}: {name}" for name, size in frames if size != "0")
+    return spills
 
 
 def kept_in(folder):
@@ -67,12 +69,11 @@ def kept_in(folder):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_kernels_that_other_tests_ran(architecture, tmp_path):
-    """CTest first runs the op table and the schedules, as an sm_90. Only wgmma is not an sm_80's."""
+    """CTest first runs the op table and the schedules, as an sm_90. An sm_80 lacks only wgmma."""
     modules = kept_in(os.environ["SDFUSE_EMULATOR_KEEP"])
     if architecture == "sm_80":
         modules = [text.replace("sm_90", "sm_80") for text in modules if "wgmma" not in text]
-    ptx = merge(modules)
-    assert kernels_that_spill(ptx, architecture, tmp_path) == []
+    assert kernels_that_spill(merge(modules), architecture, tmp_path) == []
 
 
 def test_the_race(tmp_path, monkeypatch):
@@ -85,8 +86,8 @@ def test_the_race(tmp_path, monkeypatch):
                 for compile_case in build, build_dynamic:
                     compile_case(replace(case, target=f"cuda:{architecture}"))
     for architecture in ARCHITECTURES:
-        ptx = merge(kept_in(tmp_path / architecture))
-        assert kernels_that_spill(ptx, architecture, tmp_path) == []
+        merged = merge(kept_in(tmp_path / architecture))
+        assert kernels_that_spill(merged, architecture, tmp_path) == []
 
 
 def test_a_spill_is_noticed(tmp_path):
@@ -100,4 +101,4 @@ def test_a_spill_is_noticed(tmp_path):
           .reg .b32 %r<{len(values)}>; .reg .b64 %rd0;
           ld.param.b64 %rd0, [address]; {" ".join(loads)} {" ".join(stores)}
         }}"""
-    assert kernels_that_spill(ptx, "sm_80", tmp_path) == ["kernel0"]
+    assert kernels_that_spill([ptx], "sm_80", tmp_path) == [f"{tmp_path}/sm_80-0.ptx: kernel0"]
