@@ -12,8 +12,8 @@ install_system_packages() {
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist flatbuffers-compiler
     gcc git libbenchmark-dev libcli11-dev libcsv-dev libflatbuffers-dev libgmock-dev libgtest-dev
     libmlir-22-dev libonnx-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev
-    llvm-22-tools mlir-22-tools ninja-build nlohmann-json3-dev patchelf protobuf-compiler
-    python3-dev python3-venv xz-utils zlib1g-dev
+    llvm-22-tools maven mlir-22-tools ninja-build nlohmann-json3-dev openjdk-17-jdk-headless
+    patchelf protobuf-compiler python3-dev python3-venv xz-utils zlib1g-dev
   )
   local installed
   installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null |
@@ -44,6 +44,8 @@ build() {
   install_system_packages
   enter_python_environment
   cmake -S . -B "$directory" -G Ninja -DSDFUSE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
-    "${options[@]}" --log-level=WARNING >&2
+    -DSDFUSE_BUILD_JAVA=ON "${options[@]}" --log-level=WARNING >&2
   cmake --build "$directory" --parallel "$(nproc)" --target "${@:-all}" >&2
 }
+
+maven() { mvn --batch-mode --no-transfer-progress --file bindings/java/pom.xml "$@"; }

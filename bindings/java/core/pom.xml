@@ -1,0 +1,77 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>sdfuse</groupId>
+    <artifactId>sdfuse-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>sdfuse</artifactId>
+
+  <properties>
+    <sdfuse.build>${sdfuse.root}/build</sdfuse.build>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-api</artifactId>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${sdfuse.build}/lib</directory>
+        <targetPath>sdfuse/${os.name}-${os.arch}</targetPath>
+        <includes>
+          <include>libsdfuse.so</include>
+          <include>libsdfuse_jni.so</include>
+        </includes>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <configuration>
+          <executable>cmake</executable>
+        </configuration>
+        <executions>
+          <execution>
+            <id>configure</id>
+            <phase>generate-sources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <arguments>
+                <argument>-S${sdfuse.root}</argument>
+                <argument>-B${sdfuse.build}</argument>
+                <argument>-GNinja</argument>
+                <argument>-DSDFUSE_BUILD_JAVA=ON</argument>
+                <argument>--log-level=WARNING</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>build</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <arguments>
+                <argument>--build</argument>
+                <argument>${sdfuse.build}</argument>
+                <argument>--target</argument>
+                <argument>sdfuse_jni</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,41 @@
+package sdfuse;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Loads the libraries that the jar carries, and leaves no file behind. */
+final class NativeLibraries {
+  private NativeLibraries() {}
+
+  static void load() {
+    String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+    try {
+      Path folder = Files.createTempDirectory("sdfuse");
+      try {
+        for (String name : List.of("libsdfuse.so", "libsdfuse_jni.so")) {
+          load(platform + "/" + name, folder.resolve(name));
+        }
+      } finally {
+        Files.delete(folder);
+      }
+    } catch (IOException error) {
+      throw new UncheckedIOException("cannot unpack sdfuse's native libraries", error);
+    }
+  }
+
+  private static void load(String resource, Path file) throws IOException {
+    try (InputStream contents = NativeLibraries.class.getResourceAsStream(resource)) {
+      if (contents == null) {
+        throw new UnsatisfiedLinkError("sdfuse's jar has no " + resource);
+      }
+      Files.copy(contents, file);
+      System.load(file.toAbsolutePath().toString());
+    } finally {
+      Files.deleteIfExists(file);
+    }
+  }
+}
