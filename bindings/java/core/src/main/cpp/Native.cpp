@@ -2,6 +2,8 @@
 
 #include "bindings/java/core/src/main/cpp/Marshal.h"
 
+#include "sdfuse/Array.h"
+
 #include <algorithm>
 #include <bit>
 #include <memory>
@@ -184,6 +186,18 @@ jobjectArray opNames(JNIEnv *env) {
   return toTexts(env, names);
 }
 
+Array *newBlock(JNIEnv *, jlong bytes) {
+  try {
+    return new Array(Array::uninitialized(DType::UInt8, Shape{bytes}));
+  } catch (const Error &) {
+    throw std::bad_alloc();
+  }
+}
+
+void *blockAddress(JNIEnv *, Array *block) { return block->data(); }
+
+void freeBlock(JNIEnv *, Array *block) { delete block; }
+
 /// Adds the class to a method's parameters, and keeps C++'s exceptions from reaching Java.
 template <auto method>
 struct Guarded;
@@ -238,6 +252,9 @@ bool registerMethods(JNIEnv *env) {
       entry<finishEpoch>("finishEpoch", "(J)V"),
       entry<exec>("exec", "([B[J[J[J[J[J[JLsdfuse/Results;)V"),
       entry<opNames>("opNames", "()[[B"),
+      entry<newBlock>("newBlock", "(J)J"),
+      entry<blockAddress>("blockAddress", "(J)J"),
+      entry<freeBlock>("freeBlock", "(J)V"),
   };
   jclass owner = env->FindClass("sdfuse/Native");
   return owner && env->RegisterNatives(owner, methods, std::size(methods)) == JNI_OK;

@@ -2,6 +2,7 @@ package sdfuse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.lang.ref.Cleaner;
 import java.util.Arrays;
 import java.util.List;
 
@@ -17,6 +18,8 @@ final class Native {
   static final int LOSSES = 4;
   static final int FEATURES = 5;
   static final int LABELS = 6;
+
+  static final Cleaner CLEANER = Cleaner.create();
 
   static {
     NativeLibraries.load();
@@ -100,4 +103,11 @@ final class Native {
       Results results);
 
   static native byte[][] opNames();
+
+  /** Memory from the library's pool. */
+  static native long newBlock(long bytes);
+
+  static native long blockAddress(long block);
+
+  static native void freeBlock(long block);
 }

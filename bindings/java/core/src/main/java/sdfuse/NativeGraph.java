@@ -41,7 +41,6 @@ final class NativeGraph implements AutoCloseable {
     }
   }
 
-  private static final Cleaner CLEANER = Cleaner.create();
   private static final int MAX_FUNCTIONS = 256;
 
   private final long graph;
@@ -56,7 +55,7 @@ final class NativeGraph implements AutoCloseable {
     this.threads = threads;
     this.allowsDefaults = allowsDefaults;
     resources = new Resources(graph);
-    cleanable = CLEANER.register(this, resources);
+    cleanable = Native.CLEANER.register(this, resources);
   }
 
   long address() {

@@ -1,5 +1,8 @@
 package sdfuse;
 
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -110,6 +113,23 @@ class CallTest {
       assertClose(
           sd.outputSingle(Map.of("in", plain), "out"), fast.outputSingle(Map.of("in", in), "out"));
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DOUBLE", "FLOAT", "HALF", "BFLOAT16", "LONG", "INT", "UBYTE", "BOOL"})
+  void aLargeResultIsAnOrdinaryArrayUntilItIsClosed(DataType type) {
+    sd.getVariable("in").castTo("cast", type);
+    INDArray in = Nd4j.math.floor(floats(1, 12_000, 3).add(1).mul(3));
+    INDArray kept = fast.outputSingle(Map.of("in", in), "cast");
+    INDArray row = fast.outputSingle(Map.of("in", in), "cast").getRow(11_999);
+    System.gc();
+    INDArray closed = fast.outputSingle(Map.of("in", in.mul(0)), "cast");
+    closed.close();
+    assertTrue(closed.wasClosed());
+    assertClose(in.mul(0).castTo(type), fast.outputSingle(Map.of("in", in.mul(0)), "cast"));
+    assertClose(in.castTo(type), kept);
+    assertClose(in.getRow(11_999).castTo(type), row);
+    assertEquals(in.castTo(type).getDouble(11_999, 2), kept.getDouble(11_999, 2));
   }
 
   @Test
