@@ -17,13 +17,16 @@ const Node &variableAt(const GraphState &graph, NodeId id) {
   return node;
 }
 
-void checkMemory(const std::string &name, DType dtype, ShapeRef shape, const MutableView &memory) {
+void borrow(Stored &array, const std::string &name, ShapeRef shape, const MutableView &memory) {
+  DType dtype = array.dtype();
   checkedBytes(readOnly(memory));
   if (memory.dtype != dtype || !std::ranges::equal(memory.shape, shape))
     fail("'{0}' is {1} {2}, but its memory is {3} {4}", name, toString(dtype), toString(shape),
          toString(memory.dtype), toString(memory.shape));
   if (!isDense(readOnly(memory)))
     fail("the memory for '{0}' must be dense, row-major and the host's", name);
+  if (!array.borrow(memory.data))
+    fail("'{0}' must share memory before a function that predicts with it is compiled", name);
 }
 
 std::string operandFor(const Updater &updater, std::string_view key) {
@@ -40,8 +43,7 @@ void Graph::share(const Operand &variable, MutableView memory) const {
   std::unique_lock contentsLock(*state->contentsMutex);
   auto lock = state->open();
   const Node &node = variableAt(*state, state->find(variable));
-  checkMemory(node.name, node.contents->dtype(), node.contents->shape(), memory);
-  node.contents->borrow(memory.data);
+  borrow(*node.contents, node.name, node.contents->shape(), memory);
 }
 
 void Graph::shareUpdaterState(const Operand &variable, std::string_view key,
@@ -56,12 +58,10 @@ void Graph::shareUpdaterState(const Operand &variable, std::string_view key,
   DType dtype = samediff::stateDType(node.contents->dtype());
   const Shape &shape = node.contents->shape();
   bool hasAsMany = elementCount(memory.shape) == elementCount(shape);
-  checkMemory(node.name + "/" + operand, dtype, hasAsMany ? memory.shape : shape, memory);
-
   std::shared_ptr<Stored> &array = state->training->state->updaterArrays[id][operand];
   if (!array)
-    array = std::make_shared<Stored>(Array::uninitialized(dtype, shape));
-  array->borrow(memory.data);
+    array = std::make_shared<Stored>(Array::zeros(dtype, shape));
+  borrow(*array, node.name + "/" + operand, hasAsMany ? memory.shape : shape, memory);
 }
 
 void Graph::setProgress(int64_t iteration, int64_t epoch) const {

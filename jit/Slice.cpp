@@ -58,9 +58,12 @@ mlir::DictionaryAttr asConstant(mlir::Builder &builder) {
       builder.getNamedAttr(sd::SDDialect::constantAttrName, builder.getUnitAttr()));
 }
 
+/// Whether it is a variable that the code may take for a constant between its changes.
+bool settle(const Node &node) { return node.kind == NodeKind::Variable && node.contents->settle(); }
+
 FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
                       llvm::ArrayRef<mlir::Operation *> ops, llvm::ArrayRef<NodeId> results,
-                      bool variablesAreSettled) {
+                      bool onlyPredicts) {
   mlir::MLIRContext *context = graph.context();
   context->loadDialect<mlir::func::FuncDialect>();
   mlir::ImplicitLocOpBuilder builder(mlir::UnknownLoc::get(context), context);
@@ -72,8 +75,7 @@ FuncOp copyAsFunction(GraphState &graph, llvm::ArrayRef<Node> arguments,
   llvm::SmallVector<mlir::DictionaryAttr> attributes;
   for (const Node &node : arguments) {
     copies.map(node.value, body->addArgument(plainType(node.value.getType()), node.value.getLoc()));
-    bool isConstant =
-        node.kind == NodeKind::Constant || (node.kind == NodeKind::Variable && variablesAreSettled);
+    bool isConstant = node.kind == NodeKind::Constant || (onlyPredicts && settle(node));
     attributes.push_back(isConstant ? asConstant(builder) : builder.getDictionaryAttr({}));
   }
   // The first pass infers every type again, from those of the arguments.
@@ -150,7 +152,7 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
       copy->isDeferred |= !parts.inputs.back().hasRank;
       continue;
     }
-    if (node.kind == NodeKind::Variable && onlyPredicts)
+    if (onlyPredicts && settle(node))
       parts.settled.push_back(parts.stored.size());
     parts.stored.push_back(node.contents);
     if (node.kind != NodeKind::Constant)

@@ -32,10 +32,18 @@ public:
     return host;
   }
 
+  /// Whether code may rely on `changes`, which misses those to borrowed memory. If so, the elements
+  /// can no longer be borrowed.
+  bool settle() { return fixOwner(Owner::Graph); }
+
   /// From now on the elements are those in `memory`, which stays the caller's. It is a change.
-  void borrow(void *memory) {
+  /// Returns false, and does nothing, if they are settled.
+  [[nodiscard]] bool borrow(void *memory) {
+    if (!fixOwner(Owner::Caller))
+      return false;
     host.memory = {memory, Array::Release{Array::Release::borrowed}};
     hostVersion.store(++version, std::memory_order_relaxed);
+    return true;
   }
 
   /// The same in a device's memory.
@@ -48,6 +56,13 @@ private:
     uint64_t version = 0;
   };
 
+  enum class Owner : uint8_t { Undecided, Graph, Caller };
+
+  bool fixOwner(Owner wanted) {
+    Owner found = Owner::Undecided;
+    return owner.compare_exchange_strong(found, wanted) || found == wanted;
+  }
+
   void download() const;
   /// The caller holds `mutex`.
   void updateHost() const;
@@ -57,6 +72,7 @@ private:
   uint64_t version = 1;
   mutable Array host;
   mutable std::atomic<uint64_t> hostVersion = version;
+  std::atomic<Owner> owner = Owner::Undecided;
   /// Lets one of several readers make a copy.
   mutable std::mutex mutex;
   mutable std::vector<Mirror> mirrors;

@@ -13,11 +13,17 @@ protected:
 };
 
 TEST_F(SharingTest, AFunctionSeesWhatTheOwnerWrites) {
-  Function f = g.compile({loss});
   g.share(w, memory.mutableView());
+  Function f = g.compile({loss});
   EXPECT_EQ(f()[0].item(), 2.5);
   memory.elements<float>()[0] = 4;
   EXPECT_EQ(f()[0].item(), 10);
+}
+
+TEST_F(SharingTest, RefusesAVariableThatAFunctionMayHavePacked) {
+  Function f = g.compile({loss});
+  EXPECT_THAT(ERROR_OF(g.share(w, memory.mutableView())), HasSubstr("must share memory before"));
+  EXPECT_EQ(f()[0].item(), 0);
 }
 
 TEST_F(SharingTest, AStepUpdatesTheOwnersArrays) {

@@ -11,8 +11,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
- * Large results, in memory from the native pool. ND4J's allocator clears fresh pages for each array,
- * which takes longer than most kernels do.
+ * Large results, in memory from the native pool. ND4J's allocator clears fresh pages for each
+ * array, which takes longer than most kernels do.
  *
  * <p>Memory goes back when its buffer is collected. ND4J does not report a {@code close}, so each
  * allocation first looks among the latest buffers for those that have been closed.
