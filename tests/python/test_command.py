@@ -137,6 +137,20 @@ def test_a_faulty_array_is_refused(g):
     assert "CRC error" in error("run", "model.mlir", "bad.npz")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "largest", "beyond"), [("float16", 65519, 65520), ("bfloat16", 3.39e38, 3.4e38)]
+)
+def test_a_number_beyond_a_16_bit_float_is_refused(g, dtype, largest, beyond):
+    g.outputs = -g.placeholder("x", dtype, [-1])
+    g.save("narrow.mlir")
+    np.save("x.npy", [largest, np.inf])
+    assert_allclose(table(output("run", "narrow.mlir", "x.npy")), [[-largest], [-np.inf]], 1e-3)
+    np.save("x.npy", [1, -beyond])
+    Path("x.csv").write_text(f"1\n{beyond}\n")
+    for name in ["x.npy", "x.csv"]:
+        assert f"which is no {dtype}" in error("run", "narrow.mlir", name)
+
+
 CLEAN = "0.5,-1.25\n2,3.5\n-0.75,1000.5\n"
 
 
@@ -157,6 +171,7 @@ CLEAN = "0.5,-1.25\n2,3.5\n-0.75,1000.5\n"
         (",,\n," + CLEAN.replace("\n", ",\n,"), []),
         (",a,b\n0,0.5,-1.25\n1,+2,3.5\n2,-7.5e-1,1000.5\n", []),
         ("0,5;-1,25\n2;3,5\n-0,75;1.000,5\n", ["--decimal", ","]),
+        ("x[1],x[0]\n-1.25,0.5\n3.5,2\n1000.5,-0.75\n", []),
         ("Run,7\n" + CLEAN, ["--skip-rows", "1"]),
         ("id,b,a\np,-1.25,0.5\nq,3.5,2\nr,1000.5,-0.75\n", ["--columns", "x=a,2"]),
         ("0.5,7,-1.25\n2,7,3.5\n-0.75,7,1000.5\n", ["--label-column", "2"]),
@@ -253,6 +268,9 @@ def test_training_that_cannot_end_well_saves_nothing():
     assert "the input 'y' (float32[-1, 3]) is missing" in error(*unlabelled)
     steep = ["--updater", "sgd", "--learning-rate", "1e30", "--epochs", "9"]
     assert "so nothing was saved" in error(*train, "out.mlir", *steep)
+    last_step = ["--updater", "sgd", "--learning-rate", "1e39", "--steps", "1"]
+    assert "'w' is no longer finite, so nothing" in error(*train, "out.mlir", *last_step)
+    assert "which is a folder" in error(*train, ".", "--updater", "sgd")
     assert sorted(map(str, Path().iterdir())) == ["data.npz", "model.mlir", "x.npy"]
 
 

@@ -1,5 +1,6 @@
 #include "tools/sdfuse/Commands.h"
 #include "tools/sdfuse/Messages.h"
+#include "tools/sdfuse/data/Elements.h"
 
 #include <algorithm>
 #include <cmath>
@@ -69,6 +70,8 @@ std::vector<TensorInfo> withoutDataDefaults(const Graph &graph, const Trainer &t
 
 /// Finds out before the training, and not after it, that the format or the folder will not do.
 void rehearseSave(const Graph &graph, const std::filesystem::path &destination) {
+  if (is_directory(destination))
+    fail("cannot save to ", inQuotes(destination.native()), ", which is a folder");
   std::filesystem::path trial = destination;
   trial.replace_filename(".sdfuse-trial-" + std::to_string(getpid()) +
                          destination.extension().string());
@@ -81,6 +84,23 @@ void rehearseSave(const Graph &graph, const std::filesystem::path &destination) 
     fail(message);
   }
   remove(trial);
+}
+
+bool isFinite(const Graph &graph, const Value &variable) {
+  Array contents = convert(graph.value(variable), nativeDType(variable.dtype()));
+  return withNativeType(contents.dtype(), [&]<typename T>(T) {
+    return std::ranges::all_of(contents.elements<T>(), [](T each) { return std::isfinite(each); });
+  });
+}
+
+std::vector<Value> finiteVariables(const Graph &graph) {
+  std::vector<Value> variables = graph.variables();
+  std::erase_if(variables, [&](const Value &variable) { return !isFinite(graph, variable); });
+  return variables;
+}
+
+[[noreturn]] void failForDivergence(const auto &...symptom) {
+  fail(symptom..., ", so nothing was saved; check the data, or lower the learning rate");
 }
 
 } // namespace
@@ -103,12 +123,16 @@ void train(const Graph &graph, const Request &request) {
   int64_t firstEpoch = trainer.epoch(), steps = 0;
   options.afterStep = [&](const Progress &progress) {
     if (!std::isfinite(progress.loss))
-      fail("the loss of step ", trainer.iteration(), " is ", progress.loss,
-           ", so nothing was saved; check the data, or lower the learning rate");
+      failForDivergence("the loss of step ", trainer.iteration(), " is ", progress.loss);
     return ++steps != training.steps && !isInterrupted;
   };
+  std::vector<Value> wereFinite = finiteVariables(graph);
   std::signal(SIGINT, noteInterrupt);
   History history = trainer.fit(arrays, options);
+  // No loss shows what the last step did.
+  for (const Value &variable : wereFinite)
+    if (!isFinite(graph, variable))
+      failForDivergence("the variable ", inQuotes(variable.name()), " is no longer finite");
   graph.save(request.destination);
 
   std::cout << "epoch,loss\n";

@@ -43,12 +43,19 @@ Columns parseList(const std::string &list, const CsvTable &table) {
   return columns;
 }
 
-/// The columns called `name`, or `name[0]`, `name[1]` and so on.
+/// The columns called `name`, or `name[0]`, `name[1]` and so on, in the order of those numbers.
 Columns namedAfter(const std::string &name, const CsvTable &table) {
   Columns columns;
   for (size_t column : table.usedColumns())
     if (table.header()[column] == name || table.header()[column].starts_with(name + "["))
       columns.push_back(column);
+  std::ranges::sort(columns, {}, [&](size_t column) {
+    std::string_view subscript = std::string_view(table.header()[column]).substr(name.size());
+    return std::pair(subscript.ends_with(']')
+                         ? parseCount(subscript.substr(1, subscript.size() - 2))
+                         : std::nullopt,
+                     column);
+  });
   return columns;
 }
 

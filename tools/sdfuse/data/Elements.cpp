@@ -26,6 +26,15 @@ static Array convertNative(const Array &array) {
   return converted;
 }
 
+/// `exactly` cannot check these, since they have no type in C++.
+static void checkRangeOf16Bits(std::span<const float> numbers, DType dtype) {
+  // Halfway from the largest finite number to the next power of two.
+  float leastOverflow = dtype == DType::Float16 ? 0x1.FFEp15F : 0x1.FFp127F;
+  for (size_t index = 0; index < numbers.size(); ++index)
+    if (std::isfinite(numbers[index]) && std::abs(numbers[index]) >= leastOverflow)
+      fail("element ", index, " is ", numbers[index], ", which is no ", toString(dtype));
+}
+
 Array convert(Array array, DType dtype) {
   if (array.dtype() == dtype)
     return array;
@@ -35,6 +44,8 @@ Array convert(Array array, DType dtype) {
     array = withNativeType(native, [&]<typename From>(From) {
       return withNativeType(dtype, [&]<typename To>(To) { return convertNative<To, From>(array); });
     });
+  if (dtype != nativeDType(dtype))
+    checkRangeOf16Bits(array.elements<float>(), dtype);
   return cast(std::move(array), dtype);
 }
 
