@@ -142,6 +142,19 @@ def test_values_and_gradients(name):
         )
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_saved_for_nd4j(name, tmp_path):
+    model = model_of(*CASES[name])
+    x = np.random.default_rng(2).standard_normal((2, 4, 7, 8), np.float32)
+    # A file holds no op that waits for the extents.
+    for extent, size in zip(model.graph.input[0].type.tensor_type.shape.dim, x.shape, strict=True):
+        extent.dim_value = size
+    load(model).save(tmp_path / "model.fb")
+    [ours] = sdfuse.load(tmp_path / "model.fb").compile("y")(x)
+    [theirs] = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, strict=True)
+
+
 @pytest.mark.parametrize(
     ("op", "reference"),
     [

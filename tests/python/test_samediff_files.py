@@ -68,6 +68,11 @@ def test_a_file_gives_its_values_also_when_saved_again(path, tmp_path):
     }
 
 
+def test_an_assertion_is_no_output():
+    [result] = sdfuse.load(FILES / "imported/assert_type_rank2_int64.fb").compile()()
+    np.testing.assert_array_equal(result, np.ones((2, 2), np.int64), strict=True)
+
+
 def moon(name):
     rows = np.loadtxt(FILES / "training/mlp_moon" / name, delimiter=",", dtype=np.float32)
     return rows[:, 1:], np.eye(2, dtype=np.float32)[rows[:, 0].astype(int)]

@@ -70,7 +70,12 @@ class Speller {
 public:
   explicit Speller(Emitter &emit) : emit(emit) {}
 
-  void bind(mlir::Value value, const Term &term) { terms[value] = term; }
+  /// Returns a guard if `term` may have other extents than the type of `value` says.
+  std::optional<Term> bind(mlir::Value value, Term term) {
+    sd::Shape actual = std::exchange(term.shape, sd::shapeOf(value));
+    terms[value] = term;
+    return guardOf(areEqual(actual, term.shape));
+  }
   /// With the whole shape of `value`.
   Term whole(mlir::Value value) { return emit.broadcast(termFor(value), sd::shapeOf(value)); }
 
@@ -83,12 +88,9 @@ public:
       if (mlir::AffineExpr expr = assumption.getMap().getResult(0); lowerBoundOf(expr) < 0)
         holds =
             emit.binary("less_equal", emit.extent(0), emit.extent(sd::Extent(expr)), DType::Bool);
-    if (!holds)
-      return std::nullopt;
-    Term index = emit.reshape(
-        emit.binary("subtract", emit.extent(1), emit.convert(*holds, DType::Int64)), sd::Extent(1));
-    Term zeros = emit.constant(Array::zeros(DType::Int64, {1}));
-    return emit.reshape(emit.op("gather", {zeros, index}, DType::Int64, {1}), {});
+    if (auto assumption = dyn_cast<sd::AssumeShapeOp>(op))
+      holds = areEqual(sd::shapeOf(assumption.getInput()), sd::shapeOf(assumption.getType()));
+    return guardOf(holds);
   }
 
   /// `x`, which can only be had once `guard` has.
@@ -99,6 +101,27 @@ public:
   }
 
 private:
+  std::optional<Term> guardOf(const std::optional<Term> &holds) {
+    if (!holds)
+      return std::nullopt;
+    Term index = emit.reshape(
+        emit.binary("subtract", emit.extent(1), emit.convert(*holds, DType::Int64)), sd::Extent(1));
+    Term zeros = emit.constant(Array::zeros(DType::Int64, {1}));
+    return emit.reshape(emit.op("gather", {zeros, index}, DType::Int64, {1}), {});
+  }
+
+  /// Nothing if they always are.
+  std::optional<Term> areEqual(llvm::ArrayRef<sd::Extent> lhs, llvm::ArrayRef<sd::Extent> rhs) {
+    std::optional<Term> all;
+    for (auto [left, right] : llvm::zip_equal(lhs, rhs)) {
+      if (left == right)
+        continue;
+      Term same = emit.binary("equals", emit.extent(left), emit.extent(right), DType::Bool);
+      all = all ? emit.binary("and", *all, same) : same;
+    }
+    return all;
+  }
+
   Term termFor(mlir::Value value) {
     if (auto found = terms.find(value); found != terms.end())
       return found->second;
@@ -289,8 +312,11 @@ private:
     Term zeros = emit.broadcast(emit.scalar(0, updates.dtype), size + 1);
     Term sums = emit.op("scatter_add", {zeros, at, emit.reshape(updates, at.shape)}, zeros.dtype,
                         zeros.shape);
-    return emit.reshape(emit.op("slice", sums, sums.dtype, {size}, {{"begin", 1}, {"size", -1}}),
-                        shape);
+    // Settings only refer to their numbers, so these must outlive the call.
+    int64_t afterSpare = 1, toEnd = -1;
+    return emit.reshape(
+        emit.op("slice", sums, sums.dtype, {size}, {{"begin", afterSpare}, {"size", toEnd}}),
+        shape);
   }
 
   Emitter &emit;
@@ -310,14 +336,17 @@ llvm::SmallVector<Term> spell(Emitter &emitter, mlir::Operation *op, llvm::Array
     diagnostics.raise();
 
   Speller speller(emitter);
-  for (auto [value, term] : llvm::zip(op->getOperands(), operands))
-    speller.bind(value, term);
-  auto terms = llvm::map_to_vector(results, [&](sd::Tensor x) { return speller.whole(x.value()); });
   // We would compile again for a call that breaks an assumption. A file can only fail.
   std::optional<Term> guards;
-  for (mlir::Operation &primitive : scratch)
-    if (std::optional<Term> guard = speller.guardFor(&primitive))
+  auto addGuard = [&](const std::optional<Term> &guard) {
+    if (guard)
       guards = guards ? speller.guarded(*guards, *guard) : *guard;
+  };
+  for (auto [value, term] : llvm::zip(op->getOperands(), operands))
+    addGuard(speller.bind(value, term));
+  auto terms = llvm::map_to_vector(results, [&](sd::Tensor x) { return speller.whole(x.value()); });
+  for (mlir::Operation &primitive : scratch)
+    addGuard(speller.guardFor(&primitive));
   if (guards)
     for (Term &term : terms)
       term = speller.guarded(term, *guards);

@@ -31,6 +31,20 @@ flat::VariableKind kindOf(const Node &node) {
   }
 }
 
+/// Whether two dynamic extents meet, of which the result's type can name only one.
+bool mayBroadcastDynamically(mlir::Operation *op) {
+  if (op->getNumOperands() < 2)
+    return false;
+  sd::Shape result = sd::shapeOf(op->getResult(0));
+  for (mlir::Value operand : op->getOperands()) {
+    sd::Shape shape = sd::shapeOf(operand);
+    for (auto [given, named] : llvm::zip(llvm::reverse(shape), llvm::reverse(result)))
+      if (!given.isStatic() && given != named && !named.isStatic())
+        return true;
+  }
+  return false;
+}
+
 /// Node `i` of the graph is variable `i` of the file.
 class Writer {
 public:
@@ -125,6 +139,18 @@ private:
     return {input.variable, input.dtype, sd::shapeOf(value), input.number};
   }
 
+  /// Where the type may be wrong, each dynamic extent is a new symbol, read from the value itself.
+  Term measuredTermFor(mlir::Value value) {
+    Term term = termFor(value);
+    if (!maybeBroadcast.contains(value))
+      return term;
+    for (sd::Extent &extent : term.shape)
+      if (!extent.isStatic())
+        extent = sd::Extent(mlir::getAffineSymbolExpr(spareSymbol++, state.context()));
+    emitter.noteSymbolsOf(term);
+    return term;
+  }
+
   /// The count of the graph's steps is no input in ND4J, which draws anew at each call.
   Call callOf(const sd::OpInfo &info, mlir::Operation *op) {
     Call call{info, {}, op->getAttrDictionary()};
@@ -142,10 +168,15 @@ private:
 
   void addNamedOp(mlir::Operation *op) {
     Call call = callOf(sd::opInfo(op), op);
-    if (const Form *form = formFor(call))
+    if (const Form *form = formFor(call)) {
+      if (mayBroadcastDynamically(op) || llvm::any_of(op->getOperands(), [&](mlir::Value x) {
+            return maybeBroadcast.contains(x);
+          }))
+        maybeBroadcast.insert_range(op->getResults());
       return addNode(file, *form, call, resultsOf(op), dtypeOf(op->getResult(0).getType()));
-    auto operands =
-        llvm::map_to_vector(op->getOperands(), [&](mlir::Value value) { return termFor(value); });
+    }
+    auto operands = llvm::map_to_vector(op->getOperands(),
+                                        [&](mlir::Value value) { return measuredTermFor(value); });
     for (auto [term, result] :
          llvm::zip(spell(emitter, op, operands, state.knownValues()), resultsOf(op)))
       if (!file.merge(term.variable, result))
@@ -248,6 +279,10 @@ private:
   llvm::StringMap<std::string> renamed;
   FileBuilder file;
   Emitter emitter;
+  /// Results of ND4J's own ops whose types may name an extent of 1 that a call broadcasts.
+  llvm::DenseSet<mlir::Value> maybeBroadcast;
+  /// Past those that placeholders can have.
+  unsigned spareSymbol = maxNodes * maxRank;
 };
 
 } // namespace
