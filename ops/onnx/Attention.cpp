@@ -91,7 +91,9 @@ Results attention(Node &n) {
         newKeys = byHead(n, keyInput, "kv_num_heads");
   Input newValues = byHead(n, valueInput, "kv_num_heads");
   Checks checks = n.expect();
-  checks.isFloat(queries).sameDType(newKeys, queries).sameDType(newValues, queries);
+  checks.isFloat(queries).sameDType(newKeys, queries).isFloat(newValues);
+  checks.that(newValues.storedType == queries.storedType,
+              "sdfuse lacks a V of another data type than Q");
   checks.sameExtent(newKeys, 0, queries, 0).sameExtent(newKeys, 3, queries, 3);
   for (int64_t axis : {0, 1, 2})
     checks.sameExtent(newValues, axis, newKeys, axis);

@@ -140,7 +140,8 @@ Type uint8(Node &n) { return n.builder().getIntegerType(8, /*isSigned=*/false); 
 
 Results quantize(Node &n) {
   auto [x, scale, zero] = n.storedInputs<3>();
-  n.need(n.expect().isFloat(scale).isNumeric(x));
+  n.need(n.expect().isNumeric(x).isNumeric(scale));
+  n.need(scale.isFloat(), "sdfuse lacks a y_scale of integers");
   n.need(n.dtype("output_dtype", zero ? zero.dtype() : uint8(n)) == uint8(n),
          "sdfuse lacks quantization to any data type but UINT8");
   Type precision = n.dtype("precision", scale.dtype());

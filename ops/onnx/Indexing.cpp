@@ -126,7 +126,7 @@ Tensor scatter(Node &n, const Input &x, const Addresses &at, Tensor updates, Str
     n.t.require(counts <= 1, "two updates go to one element");
     return select(counts > 0, convert(sums, x.dtype()), x);
   }
-  n.need(n.expect().isNumeric(x));
+  n.need(!x.dtype().isInteger(1), "sdfuse lacks a reduction of bools");
   if (reduction == "add")
     return x + sums;
   return n.call(x.isFloat() ? "divide" : "floordiv", {x + sums, convert(counts + 1, x.dtype())});

@@ -122,7 +122,9 @@ Results recur(Node &n, const Layer &layer) {
   Extent batch = x.extent(1),
          hidden = n.has("hidden_size") ? n.integer("hidden_size") : r.extent(2);
   checks.isStatic(x.extent(0), "the sequence's length")
-      .within("the sequence's length", x.extent(0).size(), 1, mostSteps);
+      .that(x.extent(0).sizeOr(1) > 0 && x.extent(0).sizeOr(1) <= mostSteps,
+            "sdfuse lacks a sequence of " + x.extent(0).str() + " steps, outside 1 to " +
+                Twine(mostSteps));
   n.need(
       checks.within("hidden_size", hidden.sizeOr(1), 1).isInteger(lengths).shape(lengths, batch));
 

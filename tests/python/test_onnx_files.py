@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 import numpy as np
 import onnx
@@ -135,6 +136,46 @@ def test_a_refusal_names_all_that_is_missing():
         assert name in str(refusal.value)
 
 
+def test_forms_of_ops_that_we_lack_are_refused_together_and_only_when_needed():
+    model = parse(
+        """(float[1025, 1, 1] long, float[1, 1, 1] x, int32[1, 1] i, bool[1, 1] b,
+            float[1, 1, 1, 1] q, double[1, 1, 1, 1] v)
+           => (float[] y1, float[] y2, float[] y3, int32[] y4, float[] y5, uint8[] y6, bool[] y7) {
+          fine = Neg(x)
+          y1 = RNN(long, x, x)
+          y2 = RNN<activations = ["Elu"]>(x, x, x)
+          y3 = Dropout(x, half, yes)
+          y4 = Gemm<alpha = 0.5>(i, i)
+          y5 = Attention(q, q, v)
+          y6 = QuantizeLinear(i, two)
+          y7 = ScatterElements<reduction = "add">(b, i, b) }""",
+        initializers={"half": np.float32(0.5), "yes": True, "two": np.int32(2)},
+    )
+    g = load(model)
+    assert g.compile("fine")(np.ones((1, 1, 1), np.float32))[0] == -1
+    with pytest.raises(sdfuse.Error) as refusal:
+        g.compile()
+    for name in "1025 steps", "'Elu'", "training", "alpha", "a V of", "y_scale", "of bools":
+        assert name in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("condition", "named"),
+    [("given", {"Det", "NonZero", "Unique"}), ("yes", {"Det", "NonZero"}), ("no", {"Unique"})],
+)
+def test_a_refusal_names_all_that_the_reachable_branches_lack(condition, named):
+    model = parse(
+        f"""(bool given, float[2, 2] x) => (float[] y) {{
+          y = If({condition}) <
+            then_branch = a() => (float[] r) {{ d = Det(x) r = NonZero(d) }},
+            else_branch = b() => (float[] r) {{ r = Unique(x) }}> }}""",
+        initializers={"yes": True, "no": False},
+    )
+    with pytest.raises(sdfuse.Error) as refusal:
+        load(model).compile()
+    assert set(re.findall(r"the op '(\w+)'", str(refusal.value))) == named
+
+
 @pytest.mark.parametrize(("opset", "message"), [(6, "'Add' of opset 6"), (99, "opset 99")])
 def test_an_opset_that_we_lack(opset, message):
     with pytest.raises(sdfuse.Error, match=message):
@@ -188,6 +229,45 @@ def test_a_model_that_is_cut_short_or_damaged():
 def test_a_model_can_be_saved(tmp_path, name):
     load(linear()).save(tmp_path / name)
     assert_array_equal(sdfuse.load(tmp_path / name).compile("y")(X)[0], run(linear(), X)[0])
+
+
+def mean_of_sum():
+    return load(
+        parse("(float[N] a, float[M] b) => (float[] y) { s = Add(a, b) y = ReduceMean(s) }")
+    )
+
+
+def stacked_products():
+    return load(
+        parse("(float[A, B, 2, 2] a, float[C, D, 2, 2] b) => (float[] y) { y = MatMul(a, b) }")
+    )
+
+
+def reversed_sum():
+    g = sdfuse.Graph()
+    total = g.placeholder("a", "float32", [-1]) + g.placeholder("b", "float32", [-1])
+    g.outputs = g.op("strided_slice", [-total], iargs=[1, 0, 1, 0, 0, 0, 0, -1])
+    return g
+
+
+@pytest.mark.parametrize(
+    ("make", "equal", "unequal"),
+    [
+        (mean_of_sum, (3,), [(1,), (3,)]),
+        (stacked_products, (3, 2, 2, 2), [(3, 1, 2, 2), (1, 3, 2, 2)]),
+        (reversed_sum, (3,), [(1,), (3,)]),
+    ],
+)
+def test_a_samediff_file_fails_for_a_broadcast_that_it_cannot_follow(
+    tmp_path, make, equal, unequal
+):
+    g = make()
+    g.save(tmp_path / "model.fb")
+    saved = sdfuse.load(tmp_path / "model.fb").compile()
+    a = np.arange(np.prod(equal), dtype=np.float32).reshape(equal)
+    assert_array_equal(saved(a, a + 1)[0], g.compile()(a, a + 1)[0], strict=True)
+    with pytest.raises(sdfuse.Error, match="out of range"):
+        saved(*(np.ones(shape, np.float32) for shape in unequal))
 
 
 @pytest.fixture

@@ -41,19 +41,56 @@ std::vector<Value> resolveBranch(const Graph &graph, const Step &step, mlir::Att
   return valuesNamed(branch, "outputs");
 }
 
+/// Refuses `missing` together with all that the steps in `branches` lack, if there is anything.
+void refuseWhatIsMissing(mlir::Attribute branches, std::string missing = "") {
+  branches.walk([&](mlir::DictionaryAttr attributes) {
+    if (auto phrase = attributes.getAs<mlir::StringAttr>("missing");
+        phrase && !llvm::StringRef(missing).contains(phrase))
+      missing += (missing.empty() ? "" : ", ") + phrase.str();
+  });
+  if (!missing.empty())
+    throw Unsupported(missing);
+}
+
+std::vector<Value> resolveIf(const Graph &graph, const Step &step) {
+  if (step.inputs.empty())
+    fail("If needs a condition");
+  // Until the condition is known, a call may take either branch.
+  mlir::Attribute reachable = step.attributes;
+  try {
+    bool holds = elementsOf(step.inputs.front()).item() != 0;
+    reachable = entry<mlir::DictionaryAttr>(step.attributes, holds ? "then_branch" : "else_branch");
+    return resolveBranch(graph, step, reachable);
+  } catch (const NotKnownYet &) {
+    refuseWhatIsMissing(reachable);
+    throw;
+  } catch (const Unsupported &first) {
+    refuseWhatIsMissing(reachable, first.what());
+    throw;
+  }
+}
+
+/// A mapping's refusal that starts with "sdfuse lacks" is our limit, and no fault of the model.
+std::vector<Value> addMapped(const Graph &graph, const std::string &op,
+                             llvm::ArrayRef<Value> inputs, mlir::DictionaryAttr attributes) {
+  try {
+    return addNamedOp(graph, "onnx", inputs, attributes);
+  } catch (const NotKnownYet &) {
+    throw;
+  } catch (const Error &error) {
+    if (llvm::StringRef lack = error.what(); lack.consume_front("onnx: " + op + ": sdfuse lacks "))
+      throw Unsupported(op + " with " + lack.str());
+    throw;
+  }
+}
+
 } // namespace
 
 std::vector<Value> resolveOnnx(const Graph &graph, const Step &step) {
   if (step.attributes.contains("missing"))
     throw Unsupported(entry<mlir::StringAttr>(step.attributes, "missing").str());
-  if (step.op == "If") {
-    if (step.inputs.empty())
-      fail("If needs a condition");
-    bool holds = elementsOf(step.inputs.front()).item() != 0;
-    return resolveBranch(
-        graph, step,
-        entry<mlir::DictionaryAttr>(step.attributes, holds ? "then_branch" : "else_branch"));
-  }
+  if (step.op == "If")
+    return resolveIf(graph, step);
 
   std::vector<Value> present;
   llvm::SmallVector<int64_t> absent;
@@ -73,7 +110,7 @@ std::vector<Value> resolveOnnx(const Graph &graph, const Step &step) {
   attributes.set("options", entry<mlir::DictionaryAttr>(step.attributes, "options"));
   attributes.set("absent", b.getDenseI64ArrayAttr(absent));
   attributes.set("count", b.getI64IntegerAttr(std::ssize(step.results)));
-  return addNamedOp(graph, "onnx", present, attributes.getDictionary(b.getContext()));
+  return addMapped(graph, step.op, present, attributes.getDictionary(b.getContext()));
 }
 
 } // namespace sdfuse
