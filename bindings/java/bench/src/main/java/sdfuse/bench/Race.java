@@ -1,11 +1,13 @@
 package sdfuse.bench;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -65,19 +67,39 @@ public final class Race {
     if (rows.isEmpty()) {
       throw new IllegalArgumentException("no row starts with any of " + wanted);
     }
-    run("check", rows, isQuick);
+    run("check", rows, isQuick, false);
     print(
         rows,
-        run("sdfuse", rows, isQuick),
-        run("sameDiff", rows, isQuick),
-        run("bareOps", rows.stream().filter(Workload::hasOps).toList(), isQuick));
+        run("sdfuse", rows, isQuick, false),
+        bestOfNd4j("sameDiff", rows, isQuick),
+        bestOfNd4j("bareOps", rows.stream().filter(Workload::hasOps).toList(), isQuick));
   }
 
-  private static Map<String, Double> run(String engine, List<String> rows, boolean isQuick)
+  /** ND4J's build with oneDNN has other code for products and convolutions, which may be faster. */
+  private static Map<String, Double> bestOfNd4j(String engine, List<String> rows, boolean isQuick)
       throws IOException, InterruptedException {
+    Map<String, Double> times = run(engine, rows, isQuick, false);
+    List<String> products = rows.stream().filter(Workload::hasProducts).toList();
+    run(engine, products, isQuick, true).forEach((row, time) -> times.merge(row, time, Math::min));
+    return times;
+  }
+
+  /** JavaCPP loads the build with oneDNN if it is there, and otherwise the one for AVX2. */
+  private static String classPath(boolean usesOneDnn) {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .filter(jar -> usesOneDnn || !jar.endsWith("-onednn-avx2.jar"))
+        .collect(Collectors.joining(File.pathSeparator));
+  }
+
+  private static Map<String, Double> run(
+      String engine, List<String> rows, boolean isQuick, boolean usesOneDnn)
+      throws IOException, InterruptedException {
+    if (rows.isEmpty()) {
+      return Map.of();
+    }
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-cp", System.getProperty("java.class.path")));
+    command.addAll(List.of("-cp", classPath(usesOneDnn)));
     command.add("-Dsdfuse.shared=" + System.getProperty("sdfuse.shared"));
     command.addAll(List.of(Timer.class.getName(), engine, String.valueOf(isQuick)));
     command.addAll(rows);

@@ -69,6 +69,10 @@ final class Workload {
     return !isTraining(row) && !row.startsWith("mlp_grad");
   }
 
+  static boolean hasProducts(String row) {
+    return !hasOps(row) || row.startsWith("relu_layer");
+  }
+
   static File modelFile(String row) {
     String name = row.split(":")[0] + ".fb";
     return Path.of(System.getProperty("sdfuse.shared"), "samediff-files", "training", name)
