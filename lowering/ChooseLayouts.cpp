@@ -239,6 +239,26 @@ private:
   ImplicitLocOpBuilder builder;
 };
 
+/// An operand that repeats, such as a depthwise filter, is worth a copy that is contiguous along
+/// the map's last axis.
+void copyInOrder(OpOperand &operand) {
+  auto view = operand.get().getDefiningOp<ViewOp>();
+  Access access = readAccess(operand);
+  LoopList loops = access.longLoops();
+  if (!view || view.getRepeatedAxes().empty() || llvm::is_sorted(loops) ||
+      !llvm::is_contained(loops, view.getType().getRank() - 1))
+    return;
+  llvm::sort(loops);
+  Shape shape = shapeOf(view.getType());
+  Axes axes = positionsIn(loops, access.loops);
+  llvm::replace(axes, std::ssize(loops), ViewOp::dropped);
+  ImplicitLocOpBuilder builder(view.getLoc(), operand.getOwner());
+  Tensor ordered = placeAxes({builder, access.tensor}, axes,
+                             llvm::map_to_vector(loops, [&](int64_t loop) { return shape[loop]; }));
+  Tensor copy = ordered.create<MapOp>(ordered.type(), Fn::convert, ordered.value());
+  operand.set(placeAxes(copy, loops, shape).value());
+}
+
 struct ChooseLayouts : impl::ChooseLayoutsPassBase<ChooseLayouts> {
   void runOnOperation() override {
     Block &block = getOperation().front();
@@ -261,6 +281,8 @@ struct ChooseLayouts : impl::ChooseLayoutsPassBase<ChooseLayouts> {
     // Each restoring view now meets its inverse, and the two fold away.
     (void)applyPatternsGreedily(getOperation(), FrozenRewritePatternSet(),
                                 GreedyRewriteConfig().setUseTopDownTraversal());
+    for (MapOp map : llvm::to_vector(block.getOps<MapOp>()))
+      llvm::for_each(map->getOpOperands(), copyInOrder);
   }
 };
 

@@ -164,7 +164,8 @@ Tensor sumInsideContraction(ReduceOp op, Tensor result) {
 }
 
 /// Register blocking pays by reusing operands. A dot product or an outer product reuses nothing,
-/// and a matrix times a vector is best read along its rows.
+/// a matrix times a vector is best read along its rows, and windows are not worth packing for one
+/// filter, as in a depthwise convolution.
 Tensor expandThinContraction(ContractOp op, Tensor result) {
   LoopList lhs = readAccess(op.getLhsMutable()).longLoops();
   LoopList rhs = readAccess(op.getRhsMutable()).longLoops();
@@ -175,8 +176,11 @@ Tensor expandThinContraction(ContractOp op, Tensor result) {
   };
   Shape shape = op.getLoopShape();
   bool lhsIsMatrix = hasOwnLoop(lhs, rhs), rhsIsMatrix = hasOwnLoop(rhs, lhs);
-  bool reuses = (lhsIsMatrix && (rhsIsMatrix || !isSummed(lhs.back()))) ||
-                (rhsIsMatrix && !isSummed(rhs.back()));
+  auto isReadAcross = [&](Value matrix, ArrayRef<int64_t> loops) {
+    return !isSummed(loops.back()) && !viewedTensor(matrix).getDefiningOp<LoadOp>();
+  };
+  bool reuses = (lhsIsMatrix && (rhsIsMatrix || isReadAcross(op.getLhs(), lhs))) ||
+                (rhsIsMatrix && isReadAcross(op.getRhs(), rhs));
   if (reuses && product(ArrayRef(shape).drop_front(result.rank())) != 1)
     return {};
   Axes all = axisRange(0, std::ssize(shape));

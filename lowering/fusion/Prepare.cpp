@@ -84,6 +84,15 @@ static void copyOperand(OpOperand &operand) {
   operand.set(MapOp::create(builder, value.getLoc(), value.getType(), Fn::convert, value));
 }
 
+/// A view that moves nothing, such as a kept axis of extent 1, can share its input's buffer.
+static void shareBufferWithView(OpOperand &operand) {
+  auto view = operand.get().getDefiningOp<ViewOp>();
+  if (!view || !view.getRepeatedAxes().empty() || !llvm::is_sorted(readAccess(operand).longLoops()))
+    return;
+  OpBuilder builder(view);
+  operand.set(ReinterpretOp::create(builder, view.getLoc(), view.getType(), viewedTensor(view)));
+}
+
 static bool needsMemory(OpOperand &operand) {
   return isa<ReinterpretOp, JoinOp, RequireOp>(operand.getOwner()) || !isReadInStep(operand);
 }
@@ -93,6 +102,10 @@ void insertCopies(Block &block) {
   for (Operation &op : block.without_terminator()) {
     for (OpOperand &operand : op.getOpOperands()) {
       if (!needsMemory(operand) || !isFree(operand.get().getDefiningOp()))
+        continue;
+      if (isa<LoadOp>(op) && !isFree(viewedTensor(operand.get()).getDefiningOp()))
+        shareBufferWithView(operand);
+      if (!isFree(operand.get().getDefiningOp()))
         continue;
       Value &copy = copies[operand.get()];
       if (copy)
@@ -105,12 +118,7 @@ void insertCopies(Block &block) {
 
   DenseSet<Value> returned;
   for (OpOperand &result : block.getTerminator()->getOpOperands()) {
-    // A view that moves nothing, such as a kept axis of extent 1, can share its input's buffer.
-    if (auto view = result.get().getDefiningOp<ViewOp>();
-        view && view.getRepeatedAxes().empty() && llvm::is_sorted(readAccess(result).longLoops())) {
-      OpBuilder builder(view);
-      result.set(ReinterpretOp::create(builder, view.getLoc(), view.getType(), viewedTensor(view)));
-    }
+    shareBufferWithView(result);
     Value stored = result.get();
     while (auto cast = stored.getDefiningOp<ReinterpretOp>())
       stored = cast.getInput();

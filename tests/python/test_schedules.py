@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import onnx_text
 import pytest
 import torch
 
@@ -258,3 +259,21 @@ def test_convolutions_with_many_channels(random):
         return [result.detach().numpy() for result in results]
 
     check(random, build, reference, *arrays)
+
+
+@pytest.mark.parametrize("groups", [4, 20])
+def test_grouped_convolutions(groups):
+    """With 20 each channel has one filter, which makes a reduction and no product."""
+    random = np.random.default_rng(groups)
+    shapes = {"x": (2, 16, 9, 11), "u": (20, 16, 1, 1), "w": (20, 20 // groups, 3, 5)}
+    arrays = {name: draw(random, *shape) for name, shape in shapes.items()}
+    inputs = ",".join(f"float{list(shape)} {name}" for name, shape in shapes.items())
+    nodes = f"h = Conv(x, u) y = Conv<group={groups}, pads=[1, 2, 1, 2]>(h, w)"
+    g = onnx_text.load(onnx_text.parse(f"({inputs}) => (float[] y) {{ {nodes} }}"))
+    results = g.compile([g["y"] * g["y"]], list(shapes))(**arrays)
+
+    x, u, w = leaves = [torch.tensor(a, dtype=float, requires_grad=True) for a in arrays.values()]
+    y = torch.conv2d(torch.conv2d(x, u), w, None, 1, [1, 2], 1, groups).square()
+    for result, wanted in zip(results, [y, *torch.autograd.grad(y.sum(), leaves)], strict=True):
+        wanted = wanted.detach().numpy()
+        np.testing.assert_allclose(result, wanted, rtol=0, atol=4e-6 * np.abs(wanted).max())
