@@ -29,7 +29,7 @@ void Emitter::noteSymbolsOf(const Term &placeholder) {
 Term Emitter::op(llvm::StringRef name, llvm::ArrayRef<Term> inputs, DType dtype, sd::Shape shape,
                  Settings settings) {
   Call call{opNamed(name), llvm::map_to_vector(inputs, std::mem_fn(&Term::input))};
-  for (auto [key, values] : settings) {
+  for (const auto &[key, values] : settings) {
     const auto *argument = llvm::find_if(
         call.op.arguments, [&](const sd::ArgumentInfo &each) { return each.name == key; });
     call.attributes.set(key, argument->kind == sd::ArgumentKind::Ints

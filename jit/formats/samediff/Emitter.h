@@ -20,7 +20,14 @@ struct Term {
 
 class Emitter {
 public:
-  using Settings = llvm::ArrayRef<std::pair<llvm::StringRef, llvm::ArrayRef<int64_t>>>;
+  struct Setting {
+    Setting(llvm::StringRef key, int64_t value) : key(key), values{value} {}
+    Setting(llvm::StringRef key, llvm::ArrayRef<int64_t> values) : key(key), values(values) {}
+
+    llvm::StringRef key;
+    llvm::SmallVector<int64_t> values;
+  };
+  using Settings = llvm::ArrayRef<Setting>;
 
   Emitter(FileBuilder &file, mlir::MLIRContext *context) : file(file), builder(context) {}
 

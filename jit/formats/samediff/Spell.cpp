@@ -312,7 +312,6 @@ private:
     Term zeros = emit.broadcast(emit.scalar(0, updates.dtype), size + 1);
     Term sums = emit.op("scatter_add", {zeros, at, emit.reshape(updates, at.shape)}, zeros.dtype,
                         zeros.shape);
-    // Settings only refer to their numbers, so these must outlive the call.
     int64_t afterSpare = 1, toEnd = -1;
     return emit.reshape(
         emit.op("slice", sums, sums.dtype, {size}, {{"begin", afterSpare}, {"size", toEnd}}),
