@@ -30,9 +30,13 @@ struct Part {
       llvm::LLVMContext context;
       context.setDiscardValueNames(true);
       auto module = valueOrFail(llvm::getLazyBitcodeModule({bitcode, "sdfuse"}, context));
-      for (llvm::Function &function : *module)
-        if (!function.isDeclaration() && !functions.contains(function.getName()))
-          function.deleteBody();
+      for (llvm::Function &function : *module) {
+        if (function.isDeclaration() || functions.contains(function.getName()))
+          continue;
+        function.deleteBody();
+        // Each file is mapped on its own, perhaps beyond the reach of a 32-bit offset.
+        function.setDSOLocal(false);
+      }
       failOnError(module->materializeAll());
       optimizeForHost(*module);
       file = emitObjectFile(*module);
