@@ -71,6 +71,16 @@ class CallTest {
   }
 
   @Test
+  void anyFloatValueHasAGradient() {
+    sd.var("unused", floats(7, 2));
+    Map<String, INDArray> ours = fast.calculateGradients(inputs, "in", "out", "unused");
+    sd.createGradFunction("in");
+    sd.calculateGradients(inputs, "in", "out")
+        .forEach((name, array) -> assertClose(array, ours.get(name)));
+    assertClose(Nd4j.zeros(DataType.FLOAT, 2), ours.get("unused"));
+  }
+
+  @Test
   void severalLossesAreSummed() {
     sd.math.square(sd.getVariable("w")).sum("penalty");
     sd.setLossVariables("loss", "penalty");

@@ -158,6 +158,18 @@ class TrainingTest {
   }
 
   @Test
+  void float16VariablesTrainAsFloat32OnesDo() {
+    SameDiff judge = configured(network(), with(new Nesterovs(0.1)));
+    SameDiff sd =
+        configured(network(floats(1, 3, 2).castTo(DataType.FLOAT16)), with(new Nesterovs(0.1)));
+    try (var fast = Sdfuse.compile(sd)) {
+      fast.fit(batches(), 2);
+    }
+    judge.fit(batches(), 2);
+    assertClose(judge.getArrForVarName("w").castTo(DataType.FLOAT16), sd.getArrForVarName("w"));
+  }
+
+  @Test
   void aChangedRateOrUpdaterTakesEffect() {
     SameDiff judge = configured(network(), with(new Sgd(0.1)));
     SameDiff sd = configured(network(), with(new Sgd(0.1)));
