@@ -7,7 +7,6 @@ import java.util.Deque;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.pointers.PagedPointer;
-import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
@@ -17,7 +16,7 @@ import org.nd4j.linalg.factory.Nd4j;
  * <p>Memory goes back when its buffer is collected. ND4J does not report a {@code close}, so each
  * allocation first looks among the latest buffers for those that have been closed.
  */
-final class PooledArrays {
+final class PooledBuffers {
   /** Below this the pool leaves it to malloc, as ND4J does. */
   static final long MIN_BYTES = 32 << 10;
 
@@ -39,9 +38,9 @@ final class PooledArrays {
 
   private static final Deque<Loan> LOANS = new ArrayDeque<>();
 
-  private PooledArrays() {}
+  private PooledBuffers() {}
 
-  static INDArray create(DataType type, long[] shape, long count) {
+  static DataBuffer create(DataType type, long count) {
     synchronized (LOANS) {
       LOANS.removeIf(Loan::endIfClosed);
     }
@@ -55,6 +54,6 @@ final class PooledArrays {
         LOANS.removeFirst();
       }
     }
-    return Nd4j.create(buffer, shape, Nd4j.getStrides(shape, 'c'), 0, 'c', type);
+    return buffer;
   }
 }
