@@ -80,14 +80,16 @@ private:
   }
 
   /// The columns from `begin` on, which are fewer than one step.
-  void forLastSteps(const Step &step, Index begin, Carried &carried, StepBody body) {
+  void forLastSteps(const Step &step, Index begin, Carried &carried, StepBody body,
+                    bool masksAll = false) {
     Index end = numColumns();
     if (Index rest = end - begin; rest.isStatic()) {
       if (rest != 0)
         body(step.atColumns(begin, rest.valueOr(0)));
       return;
     }
-    Index whole = schedule.unroll == 1 ? begin : begin + roundDown(end - begin, schedule.lanes);
+    Index whole =
+        schedule.unroll == 1 || masksAll ? begin : begin + roundDown(end - begin, schedule.lanes);
     emitLoop(builder, begin, whole, schedule.lanes, carried,
              [&](Index position) { body(step.atColumns(position, schedule.lanes)); });
     emitLoop(builder, whole, end, schedule.lanes, carried, [&](Index position) {
@@ -110,9 +112,9 @@ private:
            bytesOf(output.value.getType()) * schedule.lanes >= 16;
   }
 
-  /// The columns before a streamed result's first aligned vector, if rows need such a head. It
-  /// follows from the position and not the address, so that sums keep their order wherever the
-  /// buffer is.
+  /// The columns before a streamed result's first whole cache line, if rows need such a head. Only
+  /// whole lines bypass the caches at full speed. The head follows from the position and not the
+  /// address, so that sums keep their order wherever the buffer is.
   Index headOf(const Step &row) const {
     const auto *streamed =
         llvm::find_if(stage.outputs, [&](const Output &o) { return mayStream(o); });
@@ -120,8 +122,9 @@ private:
         numColumns().upperBound().value_or(0) < shortestAlignedRow ||
         streamed->stream.strides[*schedule.row].valueOr(0) % schedule.lanes == 0)
       return 0;
-    Index past = row.atColumns(0, 1).runOf(streamed->stream, 0).start % schedule.lanes;
-    return min((schedule.lanes - past) % schedule.lanes, numColumns());
+    int64_t line = std::max(schedule.lanes, lineBytes / bytesOf(streamed->value.getType()));
+    Index past = row.atColumns(0, 1).runOf(streamed->stream, 0).start % line;
+    return min((line - past) % line, numColumns());
   }
 
   void sweepAlong(const Step &outer, Index firstRow, Index endRow) {
@@ -139,11 +142,13 @@ private:
       auto run = [&](Index begin, Index end, bool includesRest) {
         accumulate(row.atColumns(0, widest), *schedule.column, [&](Accumulators &sums) {
           auto body = [&](Step step) { emitBody(step, sums); };
-          if (includesRest && head != 0)
-            body(row.atColumns(0, schedule.lanes, lanes.firstLanes(head)));
+          if (includesRest)
+            emitLoop(builder, 0, head, schedule.lanes, sums.values, [&](Index column) {
+              body(row.atColumns(column, schedule.lanes, lanes.firstLanes(head - column)));
+            });
           forWholeSteps(row, begin, end, sums.values, body);
           if (includesRest)
-            forLastSteps(row, wholeEnd, sums.values, body);
+            forLastSteps(row, wholeEnd, sums.values, body, /*masksAll=*/head != 0);
         });
       };
       if (isOneRun)
