@@ -66,6 +66,15 @@ ShapeRef resultShape(const ResultSignature &result, ShapeRef symbols,
   return storage;
 }
 
+void prepare(const Executable &code, const Program::Parts &parts, Caller &caller) {
+  if (!code.signature().hasPrepare)
+    return;
+  uint64_t version = 1;
+  for (size_t position : parts.settled)
+    version += parts.stored[position]->changes();
+  code.prepare(parts.stored, version, caller);
+}
+
 } // namespace
 
 void failForCount(const char *what, const std::vector<TensorInfo> &wanted, size_t count) {
@@ -79,7 +88,11 @@ void checkInput(const TensorInfo &wanted, const ArrayView &given) {
 }
 
 Program::Program(Parts parts, ObjectCode code)
-    : parts(std::move(parts)), general(std::move(code), this->parts.run) {}
+    : parts(std::move(parts)), general(std::move(code), this->parts.run) {
+  // Variables may be read only under the lock that a call takes.
+  if (ArrayCollector nobody; this->parts.settled.empty())
+    prepare(general, this->parts, nobody);
+}
 
 Program::Symbols Program::checkInputs(std::span<const ArrayView> inputs) const {
   if (inputs.size() != parts.inputs.size())
@@ -185,12 +198,7 @@ void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Cal
   if (!general.signature().admits(symbols))
     special = specialized(symbols, caller);
   const Executable &code = special ? *special : general;
-  if (code.signature().hasPrepare) {
-    uint64_t version = 1;
-    for (size_t position : parts.settled)
-      version += parts.stored[position]->changes();
-    code.prepare(parts.stored, version, caller);
-  }
+  prepare(code, parts, caller);
   if (code.device() == onHost)
     run(HostFrame(caller), code, symbols, inputs, outputs);
   else
