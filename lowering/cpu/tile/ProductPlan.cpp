@@ -9,8 +9,8 @@ using namespace mlir;
 namespace sdfuse::sd::cpu {
 namespace {
 
-constexpr int64_t stripsToTry[] = {32, 24, 20, 16, 12, 8, 4, 3, 2, 1};
-constexpr int64_t mostVectorsOfColumns = 32;
+constexpr int64_t stripsToTry[] = {64, 44, 32, 24, 20, 16, 12, 8, 4, 3, 2, 1};
+constexpr int64_t mostRowsInTile = 384, mostVectorsOfColumns = 32;
 /// To start a tile and its epilogue.
 constexpr double cyclesPerTile = 300;
 /// For each vector that is read in place from beyond the second cache.
@@ -23,6 +23,8 @@ constexpr double cyclesPerRun = 12;
 constexpr double cyclesPerCutRow = 40;
 /// Cores never run quite alike, so one finishes later by this part of a tile.
 constexpr double lateness = 0.06;
+/// The same where an extent is dynamic, and may be shorter than is typical.
+constexpr double guessedLateness = 1;
 /// Less work than this does not keep a core busy for long enough to plan for it.
 constexpr double cyclesPerCore = 5000;
 /// On a larger machine a process mostly has a share of the cores.
@@ -75,17 +77,22 @@ void choosePacking(ProductPlan &plan, const TiledKernel &kernel, int64_t element
                 !(plan.takesDots || plan.bIsLittleUsed() || isCompact(plan.b));
 }
 
-/// The time until the last core is done, over the time of an even share. A dynamic extent may well
-/// be small, so it counts as one tile.
+/// The time until the last core is done, over the time of an even share. Constant weights often
+/// meet a single example, so beside them a dynamic extent counts as one tile.
 double imbalance(const ProductPlan &plan, double cores) {
   double tiles = 1, work = 1;
   for (auto [loop, extent, size] : llvm::enumerate(plan.extents, plan.tileSizes)) {
-    if (extent.isStatic() && (plan.tilesSum || !llvm::is_contained(plan.k, loop))) {
-      double share = static_cast<double>(extent.valueOr(0)) / static_cast<double>(size);
+    if (plan.tilesSum || !llvm::is_contained(plan.k, loop)) {
+      int64_t length = extent.valueOr(plan.bIsConstant ? size : typicalExtent);
+      double share = static_cast<double>(length) / static_cast<double>(size);
       tiles *= std::ceil(share);
       work *= share;
     }
   }
+  // A guessed extent says nothing of how evenly its tiles divide.
+  bool isGuessed = !plan.bIsConstant && !plan.isStatic(plan.m);
+  if (isGuessed)
+    return 1 + (cores - 1) * guessedLateness / work;
   return cores == 1 ? 1 : (std::ceil(tiles / cores) + lateness) / (work / cores);
 }
 
@@ -168,17 +175,21 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   // One block of the sum needs no second pass over C, so it may be longer than several would be.
   int64_t longestSum = target.l1Bytes / (8 * elementBytes);
   bool isOneBlock = plan.isStatic(plan.k) && plan.typicalVolume(plan.k) <= longestSum;
-  // A constant B shares the second cache with its next block, which is being fetched.
-  int64_t deepest = longestSum / (isOneBlock ? 1 : plan.bIsConstant ? 4 : 2);
+  // A constant B shares the second cache with its next block, which is being fetched. A dynamic sum
+  // is mostly short.
+  int64_t deepest = longestSum / (isOneBlock                                   ? 1
+                                  : plan.bIsConstant || !plan.isStatic(plan.k) ? 4
+                                                                               : 2);
   Epilogue epilogue(kernel, plan, target);
 
   ProductPlan trial = plan;
   double fewest = HUGE_VAL;
   auto tryStrips = [&](int64_t strips) {
-    fitBox(trial, plan.m, strips * plan.rows, plan.rows, isShared);
+    fitBox(trial, plan.m, std::min(strips * plan.rows, mostRowsInTile), plan.rows, isShared);
     // An epilogue should find its tile near, unless that means reading B more often.
     int64_t tileBytes = trial.capacity(plan.m) * trial.capacity(plan.n) * elementBytes;
-    if (epilogue.cycles > 0 && isOneBlock && strips > 1 && tileBytes > 2 * target.l1Bytes)
+    if (epilogue.cycles > 0 && plan.typicalVolume(plan.k) <= longestSum && strips > 1 &&
+        tileBytes > 2 * target.l1Bytes)
       return;
     if (plan.windows && strips > 1 &&
         plan.windows->patchSize(trial.spans()) * elementBytes > target.l2Bytes / 4)

@@ -59,9 +59,12 @@ public:
 private:
   /// Whether the worker's scratch lacks this block of B. Null if it always does.
   Value isStale(Index columnTile, Index previous) {
-    if (sumGrid.count() != 1 || rowTiles == 1 || previous.isStatic())
+    Index blocks = sumGrid.count();
+    if (blocks.valueOr(1) != 1 || rowTiles == 1 || previous.isStatic())
       return {};
-    return emitNot(builder, isEqual(builder, (previous + rowTiles) / rowTiles, columnTile + 1));
+    // With several blocks of the sum, the scratch has the last and a tile needs the first.
+    Index kept = (previous + rowTiles) / rowTiles * (1 / max(blocks, 1));
+    return emitNot(builder, isEqual(builder, kept, columnTile + 1));
   }
 
   /// Calls `body` for the whole blocks among `size` points, and then for the rest if that is one of
