@@ -172,7 +172,7 @@ TEST_F(PlantedFault, WhatADriverRefuses) {
   expectCaught("\\.version [0-9.]+", ".version 8.1",
                "cannot load the kernels .*unsupported toolchain");
   expectCaught("\\.(maxntid|reqntid) [0-9]+", ".$1 1", "cannot have that many threads");
-  expectCaught("ret;", "wgmma.fence.sync.aligned;", "the emulator cannot run wgmma");
+  expectCaught("ret;", "griddepcontrol.wait;", "the emulator cannot run griddepcontrol");
 }
 
 } // namespace
