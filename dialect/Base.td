@@ -51,7 +51,8 @@ class SD_Enum<string name, string summary, list<string> cases>
 // Ordered by the number of operands; see `arity`.
 def SD_Fn : SD_Enum<"Fn", "scalar function", [
   "convert", "neg", "abs", "floor", "ceil", "round", "sqrt",
-  "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "erf",
+  "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "asin", "acos",
+  "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf",
   "add", "sub", "mul", "div", "rem", "pow", "atan2", "max", "min", "at_least",
   "bit_and", "bit_or", "bit_xor", "shift_right",
   "eq", "ne", "lt", "le",

@@ -135,7 +135,13 @@ def ExpandMathPass : SD_FunctionPass<"sd-expand-math"> {
     only for huge angles and quotients.
 
         math.exp %x  ->  a range reduction, a polynomial and a scaling
+
+    With `baseline`, the roundings and float16 conversions become arithmetic too, and no `math.fma`
+    is made: on baseline x86-64 each would be a call to the C library for every lane.
   }];
+  let options = [
+    Option<"baseline", "baseline", "bool", "false", "Assume no more than SSE2's arithmetic">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
 }

@@ -49,8 +49,27 @@ Tensor gradient(MapOp op, const Site &site) {
     return g * map(Fn::cos, {x[0]});
   case Fn::cos:
     return -g * map(Fn::sin, {x[0]});
+  case Fn::tan:
+    return g * (1 + square(y));
+  case Fn::asin:
+    return g / sqrt((1 - x[0]) * (1 + x[0]));
+  case Fn::acos:
+    return -g / sqrt((1 - x[0]) * (1 + x[0]));
+  case Fn::sinh:
+    return g * map(Fn::cosh, {x[0]});
+  case Fn::cosh:
+    return g * map(Fn::sinh, {x[0]});
   case Fn::tanh:
     return g * ((1 - y) * (1 + y));
+  case Fn::asinh: {
+    // From here on 1 is lost beside the square, which may overflow.
+    Tensor isLarge = abs(x[0]) > 0x1p28;
+    return g / select(isLarge, abs(x[0]), sqrt(1 + square(select(isLarge, 0, x[0]))));
+  }
+  case Fn::acosh:
+    return g / (sqrt(x[0] - 1) * sqrt(x[0] + 1));
+  case Fn::atanh:
+    return g / ((1 - x[0]) * (1 + x[0]));
   case Fn::erf:
     return g * (2 * std::numbers::inv_sqrtpi * exp(-square(x[0])));
   case Fn::add:

@@ -16,6 +16,9 @@ struct CpuTarget {
   int64_t l3Bytes = int64_t{32} << 20;
   /// Of the machine, not of the process, so that no limit on threads changes the order of a sum.
   int64_t cores = 2;
+  /// The x86 processors that have no fused multiply-add may also lack instructions that round to an
+  /// integer and that convert float16.
+  bool hasFma = true;
 
   /// Work on more than this finds nothing in cache from the call before. Large processors report
   /// their whole last cache, of which a core reaches only a slice.

@@ -89,8 +89,24 @@ Value emitFloatFn(Emitter &b, Fn fn, Value x, Value y) {
     return emit<math::SinOp>(b, x);
   case Fn::cos:
     return emit<math::CosOp>(b, x);
+  case Fn::tan:
+    return emit<math::TanOp>(b, x);
+  case Fn::asin:
+    return emit<math::AsinOp>(b, x);
+  case Fn::acos:
+    return emit<math::AcosOp>(b, x);
+  case Fn::sinh:
+    return emit<math::SinhOp>(b, x);
+  case Fn::cosh:
+    return emit<math::CoshOp>(b, x);
   case Fn::tanh:
     return emit<math::TanhOp>(b, x);
+  case Fn::asinh:
+    return emit<math::AsinhOp>(b, x);
+  case Fn::acosh:
+    return emit<math::AcoshOp>(b, x);
+  case Fn::atanh:
+    return emit<math::AtanhOp>(b, x);
   case Fn::erf:
     return emit<math::ErfOp>(b, x);
   case Fn::add:
