@@ -20,6 +20,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 
 include(tools/cmake/Mlir.cmake)
+include(tools/cmake/PrecompiledHeader.cmake)
 
 add_subdirectory(tools/sdfuse-tblgen)
 add_subdirectory(dialect)

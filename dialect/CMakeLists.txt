@@ -16,3 +16,4 @@ add_library(sdfuse_dialect STATIC
   Primitives.cpp
   Structure.cpp)
 target_link_libraries(sdfuse_dialect PUBLIC sdfuse_mlir)
+sdfuse_precompile_mlir(sdfuse_dialect)

@@ -12,6 +12,26 @@ sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td jit/TypedMethods.inc -gen-cpp-
 
 add_library(sdfuse SHARED
   ${GENERATED}
+  c/CApi.cpp
+  call/Array.cpp
+  call/Callable.cpp
+  call/Executable.cpp
+  call/Explain.cpp
+  call/Explanation.cpp
+  call/Frames.cpp
+  call/Function.cpp
+  call/Layout.cpp
+  call/Program.cpp
+  call/Stored.cpp
+  compile/CodeCache.cpp
+  compile/Codegen.cpp
+  compile/Compiler.cpp
+  compile/Diagnostics.cpp
+  compile/LoadedObject.cpp
+  compile/ParallelCodegen.cpp
+  compile/Signature.cpp
+  compile/Target.cpp
+  compile/Types.cpp
   cuda/Device.cpp
   cuda/DeviceArray.cpp
   cuda/Dlpack.cpp
@@ -19,53 +39,34 @@ add_library(sdfuse SHARED
   cuda/Kernels.cpp
   cuda/Launches.cpp
   cuda/MemoryPool.cpp
-  AddOp.cpp
-  Array.cpp
-  CApi.cpp
-  Callable.cpp
-  CodeCache.cpp
-  Codegen.cpp
-  Compiler.cpp
-  Diagnostics.cpp
-  Exec.cpp
-  Executable.cpp
-  Explain.cpp
-  Explanation.cpp
-  Frames.cpp
-  Function.cpp
-  GenericStep.cpp
-  Graph.cpp
-  GraphState.cpp
-  Initializers.cpp
-  Layout.cpp
-  LoadedObject.cpp
-  ParallelCodegen.cpp
-  Program.cpp
-  ProgressBar.cpp
-  Replay.cpp
-  Schedule.cpp
-  Sharing.cpp
-  Signature.cpp
-  Slice.cpp
-  Specialize.cpp
-  Step.cpp
-  Stored.cpp
-  Target.cpp
-  Trainer.cpp
-  TrainingStep.cpp
-  TypedMethods.cpp
-  Types.cpp
-  Value.cpp
   formats/Formats.cpp
   formats/ReplaceFile.cpp
   formats/mlir/ParsedFile.cpp
   formats/mlir/Reader.cpp
-  formats/mlir/Writer.cpp)
+  formats/mlir/Writer.cpp
+  graph/AddOp.cpp
+  graph/Exec.cpp
+  graph/GenericStep.cpp
+  graph/Graph.cpp
+  graph/GraphState.cpp
+  graph/Initializers.cpp
+  graph/Replay.cpp
+  graph/Sharing.cpp
+  graph/Slice.cpp
+  graph/Specialize.cpp
+  graph/Step.cpp
+  graph/TypedMethods.cpp
+  graph/Value.cpp
+  training/ProgressBar.cpp
+  training/Schedule.cpp
+  training/Trainer.cpp
+  training/TrainingStep.cpp)
 add_library(sdfuse::sdfuse ALIAS sdfuse)
 target_compile_features(sdfuse PUBLIC cxx_std_20)
 target_include_directories(sdfuse PUBLIC include)
 target_include_directories(sdfuse SYSTEM PUBLIC ${SDFUSE_GENERATED}/include)
 target_link_libraries(sdfuse PRIVATE sdfuse_lowering sdfuse_ops sdfuse_runtime)
+sdfuse_precompile_mlir(sdfuse)
 # Only the public API is exported, and the library's own calls to it are direct.
 set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)

@@ -97,3 +97,4 @@ add_library(sdfuse_lowering STATIC
   math/Remainder.cpp
   math/Trigonometry.cpp)
 target_link_libraries(sdfuse_lowering PUBLIC sdfuse_ops)
+sdfuse_precompile_mlir(sdfuse_lowering)

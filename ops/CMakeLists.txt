@@ -18,8 +18,6 @@ foreach(family IN LISTS families)
   sdfuse_tablegen(mlir-tblgen ${family}.td ops/${family}.cpp.inc -gen-op-defs)
   set(classes ${SDFUSE_GENERATED}/ops/${family}Classes.cpp)
   configure_file(Classes.cpp.in ${classes} @ONLY)
-  # The generated classes are large and never hot.
-  set_source_files_properties(${classes} PROPERTIES COMPILE_OPTIONS -O1)
   list(APPEND sources ${family}.cpp ${classes})
 endforeach()
 
@@ -29,8 +27,6 @@ set(onnx
   Activations Attention Convolution Einsum Elementwise Indexing Layers Node Normalization Op
   Recurrent Reductions Resize Shapes)
 list(TRANSFORM onnx REPLACE "(.+)" "onnx/\\1.cpp")
-# These run once for each node, and build much faster so.
-set_source_files_properties(${onnx} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(sdfuse_ops STATIC
   ${GENERATED}
@@ -50,3 +46,4 @@ add_library(sdfuse_ops STATIC
   Trigonometry.cpp
   Windows.cpp)
 target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)
+sdfuse_precompile_mlir(sdfuse_ops)

@@ -192,7 +192,7 @@ Results ShapeOfOp::decompose(Tracer &t) {
     SmallVector<Tensor> extents;
     for (Extent extent : x.shape())
       extents.push_back(insertAxis(zero.scalarOf(extent), 0));
-    return extents.empty() ? broadcastTo(zero, Extent(0)) : join(extents, 0);
+    return extents.empty() ? broadcastTo(zero, Extent(0)) : sd::join(extents, 0);
   });
 }
 

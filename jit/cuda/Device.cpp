@@ -1,7 +1,7 @@
 #include "jit/cuda/Device.h"
 
-#include "jit/Fail.h"
-#include "jit/Layout.h"
+#include "jit/call/Layout.h"
+#include "jit/support/Fail.h"
 
 #include <cstring>
 

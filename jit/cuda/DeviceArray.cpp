@@ -1,8 +1,8 @@
 #include "sdfuse/DeviceArray.h"
 
-#include "jit/Fail.h"
-#include "jit/Layout.h"
+#include "jit/call/Layout.h"
 #include "jit/cuda/Device.h"
+#include "jit/support/Fail.h"
 
 #include <atomic>
 

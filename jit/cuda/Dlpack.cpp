@@ -1,6 +1,6 @@
 #include "jit/cuda/Dlpack.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include "sdfuse/DeviceArray.h"
 

@@ -1,6 +1,6 @@
 #include "jit/cuda/Driver.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "jit/cuda/Kernels.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
 

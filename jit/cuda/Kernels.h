@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/Signature.h"
+#include "jit/compile/Signature.h"
 #include "jit/cuda/Device.h"
 #include "jit/cuda/Launches.h"
 #include "jit/runtime/CallRuntime.h"

@@ -1,6 +1,6 @@
 # The runtime of an exported library is one relocatable object, which sdfuse holds as data. It has
 # the little of LLVM's support code that it uses linked in.
-add_library(sdfuse_export_runtime OBJECT Runtime.cpp ../Signature.cpp)
+add_library(sdfuse_export_runtime OBJECT Runtime.cpp ../compile/Signature.cpp)
 target_link_libraries(sdfuse_export_runtime PRIVATE sdfuse_runtime)
 
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.o)

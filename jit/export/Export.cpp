@@ -1,10 +1,10 @@
 #include "sdfuse/Export.h"
 
-#include "jit/Fail.h"
-#include "jit/Specialize.h"
 #include "jit/export/CInterface.h"
 #include "jit/export/Manifest.h"
 #include "jit/formats/ReplaceFile.h"
+#include "jit/graph/Specialize.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "jit/Transfer.h"
+#include "jit/compile/Transfer.h"
 
 namespace sdfuse {
 

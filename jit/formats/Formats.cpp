@@ -1,13 +1,13 @@
 // The tables of formats and of resolvers, and `load` and `save`, which choose among the formats.
 
-#include "jit/Fail.h"
-#include "jit/GenericStep.h"
-#include "jit/GraphState.h"
 #include "jit/formats/Format.h"
 #include "jit/formats/ReplaceFile.h"
 #include "jit/formats/mlir/Mlir.h"
 #include "jit/formats/onnx/Onnx.h"
 #include "jit/formats/samediff/SameDiff.h"
+#include "jit/graph/GenericStep.h"
+#include "jit/graph/GraphState.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"

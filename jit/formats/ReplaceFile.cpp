@@ -1,6 +1,6 @@
 #include "jit/formats/ReplaceFile.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"

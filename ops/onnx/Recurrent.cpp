@@ -106,7 +106,7 @@ Results unroll(const Cell &cell, Step step, Tensor inputs, Results states, Tenso
     for (auto [state, update] : llvm::zip_equal(states, next))
       state = lengths ? select(time < lengths, update, state) : update;
   }
-  states.insert(states.begin(), join(outputs, 0));
+  states.insert(states.begin(), sd::join(outputs, 0));
   return states;
 }
 
@@ -164,7 +164,7 @@ Results recur(Node &n, const Layer &layer) {
   Tensor outputs = join(parts[0], 1);
   Results results = {isBatchFirst ? permute(outputs, {2, 0, 1, 3}) : outputs};
   for (const Results &list : llvm::drop_begin(parts))
-    results.push_back(swapUnlessTimeFirst(join(list, 0)));
+    results.push_back(swapUnlessTimeFirst(sd::join(list, 0)));
   return results;
 }
 

@@ -15,10 +15,12 @@ if(SDFUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER)
 endif()
 
 # With relative paths in its keys, every clone and every build directory shares the cache's entries.
+# ccache asks for that sloppiness wherever a header is precompiled.
 find_program(SDFUSE_CCACHE ccache)
 if(SDFUSE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SDFUSE_CCACHE})
+    env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros ${SDFUSE_CCACHE})
 endif()
 
 # The compiler's own code gains nothing from -O3, and takes longer to build with it.

@@ -87,7 +87,7 @@ static void emitHeader(const RecordKeeper &records, raw_ostream &os) {
   os << "\n} // namespace sdfuse\n";
 }
 
-/// They use `GenericCall` of jit/TypedMethods.cpp.
+/// They use `GenericCall` of jit/graph/TypedMethods.cpp.
 static void emitBodies(const RecordKeeper &records, raw_ostream &os) {
   std::vector<Op> ops = readOps(records);
   for (const auto &[group, methods] : groupMethods(ops)) {

@@ -1,7 +1,7 @@
 #include "jit/formats/mlir/ParsedFile.h"
 
-#include "jit/Fail.h"
 #include "jit/formats/mlir/Mlir.h"
+#include "jit/support/Fail.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"

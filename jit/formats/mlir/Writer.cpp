@@ -1,8 +1,8 @@
 #include "jit/formats/mlir/Mlir.h"
 
-#include "jit/GraphState.h"
-#include "jit/Signature.h"
-#include "jit/Types.h"
+#include "jit/compile/Signature.h"
+#include "jit/compile/Types.h"
+#include "jit/graph/GraphState.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"

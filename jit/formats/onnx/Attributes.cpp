@@ -1,7 +1,7 @@
 #include "jit/formats/onnx/Attributes.h"
 
-#include "jit/Step.h"
-#include "jit/Types.h"
+#include "jit/compile/Types.h"
+#include "jit/graph/Step.h"
 
 namespace sdfuse::onnx {
 

@@ -1,7 +1,7 @@
 #include "jit/formats/onnx/Emitter.h"
 
-#include "jit/GraphState.h"
 #include "jit/formats/onnx/Onnx.h"
+#include "jit/graph/GraphState.h"
 
 namespace sdfuse::onnx {
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "jit/Step.h"
+#include "jit/graph/Step.h"
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/MapVector.h"

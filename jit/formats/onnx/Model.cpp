@@ -1,7 +1,7 @@
 #include "jit/formats/onnx/Model.h"
 
-#include "jit/Fail.h"
 #include "jit/formats/onnx/Tensors.h"
+#include "jit/support/Fail.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/Step.h"
 #include "jit/formats/Format.h"
+#include "jit/graph/Step.h"
 
 namespace sdfuse {
 

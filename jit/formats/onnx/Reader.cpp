@@ -1,11 +1,11 @@
 #include "jit/formats/onnx/Onnx.h"
 
-#include "jit/Fail.h"
-#include "jit/GraphState.h"
-#include "jit/Types.h"
+#include "jit/compile/Types.h"
 #include "jit/formats/onnx/Attributes.h"
 #include "jit/formats/onnx/Emitter.h"
 #include "jit/formats/onnx/Tensors.h"
+#include "jit/graph/GraphState.h"
+#include "jit/support/Fail.h"
 #include "ops/onnx/Support.h"
 
 #include "llvm/ADT/StringExtras.h"

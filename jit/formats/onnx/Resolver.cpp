@@ -1,6 +1,6 @@
 #include "jit/formats/onnx/Onnx.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include "mlir/IR/Builders.h"
 

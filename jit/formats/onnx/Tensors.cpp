@@ -1,8 +1,8 @@
 #include "jit/formats/onnx/Tensors.h"
 
-#include "jit/Fail.h"
-#include "jit/Step.h"
 #include "jit/formats/onnx/onnx.pb.h"
+#include "jit/graph/Step.h"
+#include "jit/support/Fail.h"
 #include "ops/onnx/Support.h"
 
 #include <bit>

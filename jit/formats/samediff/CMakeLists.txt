@@ -28,6 +28,3 @@ set(sources
   WriteTraining.cpp)
 target_sources(sdfuse PRIVATE ${sources})
 add_dependencies(sdfuse samediff-generated)
-# Only the arrays are hot, and optimizing the rest takes long.
-list(REMOVE_ITEM sources Tensors.cpp)
-set_source_files_properties(${sources} TARGET_DIRECTORY sdfuse PROPERTIES COMPILE_OPTIONS -O1)

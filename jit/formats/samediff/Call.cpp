@@ -1,6 +1,6 @@
 #include "jit/formats/samediff/Call.h"
 
-#include "jit/Types.h"
+#include "jit/compile/Types.h"
 
 namespace sdfuse::samediff {
 

@@ -1,7 +1,7 @@
 #include "jit/formats/samediff/Contents.h"
 
-#include "jit/Fail.h"
 #include "jit/formats/samediff/Tensors.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -1,10 +1,10 @@
 #include "jit/formats/samediff/Decode.h"
 
-#include "jit/AddOp.h"
-#include "jit/GenericStep.h"
 #include "jit/formats/samediff/Forms.h"
 #include "jit/formats/samediff/SameDiff.h"
 #include "jit/formats/samediff/Tensors.h"
+#include "jit/graph/AddOp.h"
+#include "jit/graph/GenericStep.h"
 
 namespace sdfuse::samediff {
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/Step.h"
 #include "jit/formats/samediff/Schema_generated.h"
+#include "jit/graph/Step.h"
 
 namespace sdfuse::samediff {
 

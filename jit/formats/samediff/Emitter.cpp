@@ -1,8 +1,8 @@
 #include "jit/formats/samediff/Emitter.h"
 
-#include "jit/AddOp.h"
-#include "jit/Fail.h"
 #include "jit/formats/samediff/Encode.h"
+#include "jit/graph/AddOp.h"
+#include "jit/support/Fail.h"
 #include "ops/Tensor.h"
 
 namespace sdfuse::samediff {

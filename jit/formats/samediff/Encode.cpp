@@ -1,7 +1,7 @@
 #include "jit/formats/samediff/Encode.h"
 
-#include "jit/Fail.h"
 #include "jit/formats/samediff/Tensors.h"
+#include "jit/support/Fail.h"
 
 namespace sdfuse::samediff {
 

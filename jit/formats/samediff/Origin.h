@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/TrainingRun.h"
 #include "jit/formats/samediff/Schema_generated.h"
+#include "jit/training/TrainingRun.h"
 
 namespace sdfuse::samediff {
 

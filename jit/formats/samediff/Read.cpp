@@ -1,13 +1,13 @@
 // Builds a graph from a file.
 
-#include "jit/Fail.h"
-#include "jit/GraphState.h"
-#include "jit/Layout.h"
+#include "jit/call/Layout.h"
 #include "jit/formats/samediff/Contents.h"
 #include "jit/formats/samediff/Decode.h"
 #include "jit/formats/samediff/SameDiff.h"
 #include "jit/formats/samediff/Tensors.h"
 #include "jit/formats/samediff/Training.h"
+#include "jit/graph/GraphState.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/Endian.h"

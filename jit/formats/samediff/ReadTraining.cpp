@@ -1,8 +1,8 @@
-#include "jit/Fail.h"
-#include "jit/GraphState.h"
-#include "jit/Step.h"
 #include "jit/formats/samediff/Tensors.h"
 #include "jit/formats/samediff/Training.h"
+#include "jit/graph/GraphState.h"
+#include "jit/graph/Step.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/Support/JSON.h"
 

@@ -1,8 +1,8 @@
 #include "jit/formats/samediff/Spell.h"
 
-#include "jit/Diagnostics.h"
-#include "jit/Fail.h"
-#include "jit/Types.h"
+#include "jit/compile/Diagnostics.h"
+#include "jit/compile/Types.h"
+#include "jit/support/Fail.h"
 #include "ops/Tracer.h"
 
 #include "llvm/ADT/TypeSwitch.h"

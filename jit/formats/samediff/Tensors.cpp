@@ -1,6 +1,6 @@
 #include "jit/formats/samediff/Tensors.h"
 
-#include "jit/Fail.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"

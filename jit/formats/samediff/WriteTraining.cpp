@@ -1,7 +1,7 @@
-#include "jit/Fail.h"
-#include "jit/GraphState.h"
 #include "jit/formats/samediff/Tensors.h"
 #include "jit/formats/samediff/Training.h"
+#include "jit/graph/GraphState.h"
+#include "jit/support/Fail.h"
 
 #include "llvm/Support/JSON.h"
 

@@ -1,6 +1,6 @@
-#include "jit/BoundedCache.h"
 #include "jit/runtime/CallRuntime.h"
 #include "jit/runtime/Processors.h"
+#include "jit/support/BoundedCache.h"
 
 #include <gmock/gmock.h>
 

@@ -1,0 +1,270 @@
+#include "jit/compile/Compiler.h"
+
+#include "dialect/Dialect.h"
+#include "dialect/Extent.h"
+#include "jit/compile/CodeCache.h"
+#include "jit/compile/Codegen.h"
+#include "jit/compile/Diagnostics.h"
+#include "jit/compile/ParallelCodegen.h"
+#include "jit/compile/Target.h"
+#include "jit/compile/Types.h"
+#include "jit/cuda/Device.h"
+#include "jit/support/Fail.h"
+#include "lowering/Explain.h"
+#include "lowering/Pipelines.h"
+#include "lowering/cpu/Abi.h"
+#include "lowering/gpu/Abi.h"
+#include "ops/Catalogue.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IntegerSet.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+#include <cstdlib>
+
+using mlir::ModuleOp;
+
+namespace sdfuse {
+namespace {
+
+constexpr std::string_view graphStage = "graph", llvmIrStage = "llvm-ir", assemblyStage = "asm";
+
+/// Verifying after each pass takes longer than most passes do.
+bool verifiesEachPass() { return std::getenv("SDFUSE_VERIFY") != nullptr; }
+
+Target checkedTarget(const CompileOptions &options) {
+  if (options.threads < 0)
+    fail("threads is {0}; give a positive number, or 0 for all", options.threads);
+  return Target(options.target);
+}
+
+llvm::ArrayRef<sd::Stage> stagesFor(const Target &target) {
+  return target.isGpu() ? sd::gpuStages() : sd::cpuStages();
+}
+
+/// Code that is only to be printed needs no device, unless the target names one.
+sd::GpuTarget gpuFor(const Target &target, const CompileOptions &options, bool willRun) {
+  sd::GpuTarget gpu;
+  if (target.isGpu() && (willRun || target.namesDevice))
+    gpu = cuda::Device::at(target.device).target;
+  if (willRun && target.sm > gpu.sm)
+    fail("the target '{0}' is later than the GPU, which is an sm_{1}", options.target, gpu.sm);
+  gpu.portable = gpu.sm > target.sm.value_or(gpu.sm);
+  gpu.sm = target.sm.value_or(gpu.sm);
+  gpu.tf32 = options.tf32;
+  return gpu;
+}
+
+void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions &options) {
+  mlir::PassManager passes(module->getName());
+  passes.enableVerifier(verifiesEachPass());
+  stage.addPasses(passes, options);
+  Diagnostics diagnostics(module.getContext());
+  if (failed(passes.run(module)))
+    diagnostics.raise();
+}
+
+std::unique_ptr<llvm::Module> toLlvm(ModuleOp module, llvm::LLVMContext &context) {
+  Diagnostics diagnostics(module.getContext());
+  std::unique_ptr<llvm::Module> translated =
+      mlir::translateModuleToLLVMIR(module, context, "sdfuse");
+  if (!translated)
+    diagnostics.raise();
+  return translated;
+}
+
+Formula toFormula(mlir::AffineExpr expr) {
+  using enum mlir::AffineExprKind;
+  using Kind = Formula::Kind;
+  if (auto number = dyn_cast<mlir::AffineConstantExpr>(expr))
+    return {Kind::Number, number.getValue()};
+  if (auto symbol = dyn_cast<mlir::AffineSymbolExpr>(expr))
+    return {Kind::Symbol, symbol.getPosition()};
+  auto binary = cast<mlir::AffineBinaryOpExpr>(expr);
+  Kind kind = expr.getKind() == Add        ? Kind::Add
+              : expr.getKind() == Mul      ? Kind::Mul
+              : expr.getKind() == FloorDiv ? Kind::FloorDiv
+              : expr.getKind() == CeilDiv  ? Kind::CeilDiv
+                                           : Kind::Mod;
+  return {kind, 0, {toFormula(binary.getLHS()), toFormula(binary.getRHS())}};
+}
+
+/// Reads what the function's types still say after `primitivesStage`.
+void readShapes(ModuleOp module, Signature &signature) {
+  auto function = module.lookupSymbol<mlir::FunctionOpInterface>(entryName);
+  for (mlir::Type type : function.getArgumentTypes())
+    signature.argumentShapes.push_back(extentsOf(type));
+  for (mlir::Type type : function.getResultTypes()) {
+    ResultSignature result{dtypeOf(type), extentsOf(type)};
+    for (sd::Extent extent : sd::shapeOf(type))
+      if (!extent.isStatic())
+        result.dynamicExtents.push_back(toFormula(extent.expr(module.getContext())));
+    signature.results.push_back(std::move(result));
+  }
+  if (auto set = function->getAttrOfType<mlir::IntegerSetAttr>(sd::SDDialect::assumptionsAttrName))
+    for (auto [expr, isEquality] :
+         llvm::zip(set.getValue().getConstraints(), set.getValue().getEqFlags()))
+      signature.assumptions.push_back({toFormula(expr), isEquality});
+}
+
+/// Reads what the last stage says of the entry point.
+void readAbi(ModuleOp module, ObjectCode &code) {
+  Signature &signature = code.signature;
+  mlir::Operation *entry = module.lookupSymbol(entryName);
+  signature.hasPrepare =
+      module.lookupSymbol(std::string(entryName) + abi::prepareSuffix) != nullptr;
+  if (auto bytes = entry->getAttrOfType<mlir::IntegerAttr>(abi::persistentBytesAttrName))
+    signature.persistentBytes = bytes.getInt();
+  if (auto checks = entry->getAttrOfType<mlir::ArrayAttr>(abi::checksAttrName))
+    for (llvm::StringRef message : checks.getAsValueRange<mlir::StringAttr>())
+      signature.checks.push_back(message.str());
+  if (auto lists = entry->getAttrOfType<mlir::ArrayAttr>(abi::mayOverwriteAttrName))
+    for (auto [result, list] : llvm::zip(signature.results, lists))
+      result.mayOverwrite = cast<mlir::DenseI64ArrayAttr>(list).asArrayRef().vec();
+  if (auto origins = entry->getAttrOfType<mlir::DenseI64ArrayAttr>(abi::originsAttrName))
+    code.origins = origins.asArrayRef().vec();
+}
+
+/// Reads what `ptxStage` leaves beside the host's code.
+void readKernelCode(ModuleOp module, ObjectCode &code) {
+  if (auto ptx = module->getAttrOfType<mlir::StringAttr>(abi::gpu::ptxAttrName))
+    code.ptx = ptx.str();
+  if (auto names = module->getAttrOfType<mlir::ArrayAttr>(abi::gpu::kernelsAttrName))
+    for (llvm::StringRef name : names.getAsValueRange<mlir::StringAttr>())
+      code.kernelNames.push_back(name.str());
+}
+
+Formula totalBytes(llvm::ArrayRef<mlir::Type> tensors, mlir::MLIRContext *context) {
+  sd::Extent total = 0;
+  for (mlir::Type type : tensors)
+    total = total + sd::product(sd::shapeOf(type)) * byteSize(dtypeOf(type));
+  return toFormula(total.expr(context));
+}
+
+/// Reads the function at `fusedStage`.
+std::vector<KernelFacts> readKernels(ModuleOp module) {
+  std::vector<KernelFacts> kernels;
+  for (const sd::KernelSummary &summary : sd::summarizeKernels(module.lookupSymbol(entryName))) {
+    KernelReport report{.kind = summary.kind,
+                        .ops = summary.sources,
+                        .primitives = summary.primitives,
+                        .producers = summary.producers};
+    for (const auto &[producer, reason] : summary.refusals)
+      report.refusals.push_back({producer, reason});
+    kernels.push_back({report, totalBytes(summary.reads, module.getContext()),
+                       totalBytes(summary.writes, module.getContext())});
+  }
+  return kernels;
+}
+
+std::string toText(const auto &printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return text;
+}
+
+ObjectCode compileAfresh(ModuleOp module, llvm::ArrayRef<sd::Stage> stages,
+                         const sd::PipelineOptions &pipeline, int threads) {
+  ObjectCode code;
+  for (const sd::Stage &stage : stages) {
+    runStage(module, stage, pipeline);
+    if (stage.name == sd::primitivesStage)
+      readShapes(module, code.signature);
+    if (stage.name == sd::fusedStage && pipeline.explain)
+      code.kernels = readKernels(module);
+  }
+  readAbi(module, code);
+  readKernelCode(module, code);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  code.files = emitObjectFiles(*toLlvm(module, context), threads);
+  return code;
+}
+
+} // namespace
+
+std::unique_ptr<mlir::MLIRContext> createContext() {
+  mlir::DialectRegistry registry;
+  sd::registerDialect(registry);
+  sd::registerLoweringDialects(registry);
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+  auto context =
+      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  context->loadDialect<sd::SDDialect>();
+  return context;
+}
+
+void checkOptions(const CompileOptions &options) {
+  gpuFor(checkedTarget(options), options, /*willRun=*/true);
+}
+
+ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
+  Target target = checkedTarget(options);
+  sd::GpuTarget gpu = gpuFor(target, options, /*willRun=*/true);
+  auto compile = [&] {
+    return compileAfresh(module, stagesFor(target),
+                         {options.fuse, purpose == Purpose::Explain, hostCpu(), gpu},
+                         options.threads);
+  };
+  auto source = [&] {
+    // Binding them all makes a new field an error here.
+    auto [sm, multiprocessors, tf32, portable] = gpu;
+    std::string text =
+        target.isGpu()
+            ? llvm::formatv("cuda {0} {1} {2} {3}", sm, multiprocessors, tf32, portable).str()
+            : "cpu";
+    text += options.fuse ? " fused\n" : " unfused\n";
+    llvm::raw_string_ostream stream(text);
+    module.print(stream, mlir::OpPrintingFlags().printGenericOpForm().assumeVerified());
+    return text;
+  };
+  ObjectCode code = purpose == Purpose::Explain || verifiesEachPass()
+                        ? compile()
+                        : loadOrCompile(source, compile);
+  code.device = target.device;
+  return code;
+}
+
+std::vector<std::string> compilerStages(std::string_view targetName) {
+  Target target(targetName);
+  std::vector names{std::string(graphStage)};
+  for (const sd::Stage &stage : stagesFor(target))
+    names.push_back(stage.name.str());
+  if (!target.isGpu())
+    names.insert(names.end(), {std::string(llvmIrStage), std::string(assemblyStage)});
+  return names;
+}
+
+std::string printAfterStage(ModuleOp module, std::string_view stage,
+                            const CompileOptions &options) {
+  Target target = checkedTarget(options);
+  if (std::vector names = compilerStages(options.target); !llvm::is_contained(names, stage))
+    fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(names, ", "));
+  if (stage == graphStage)
+    return toText(*module);
+  sd::PipelineOptions pipeline{
+      .fuse = options.fuse, .cpu = hostCpu(), .gpu = gpuFor(target, options, /*willRun=*/false)};
+  for (const sd::Stage &next : stagesFor(target)) {
+    runStage(module, next, pipeline);
+    if (next.name != llvm::StringRef(stage))
+      continue;
+    ObjectCode code;
+    readKernelCode(module, code);
+    return next.name == sd::ptxStage ? code.ptx : toText(*module);
+  }
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = toLlvm(module, context);
+  optimizeForHost(*translated);
+  return stage == llvmIrStage ? toText(*translated) : emitAssembly(*translated);
+}
+
+} // namespace sdfuse

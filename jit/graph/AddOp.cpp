@@ -1,0 +1,301 @@
+#include "jit/graph/AddOp.h"
+
+#include "dialect/Primitives.h"
+#include "dialect/Structure.h"
+#include "jit/compile/Diagnostics.h"
+#include "jit/compile/Types.h"
+#include "jit/graph/GenericStep.h"
+#include "jit/support/Fail.h"
+#include "jit/support/Nearest.h"
+#include "ops/Catalogue.h"
+#include "ops/Tracer.h"
+
+#include <cmath>
+
+namespace sdfuse {
+namespace {
+
+bool isNumber(const Operand &input) {
+  return std::holds_alternative<double>(input.content) ||
+         std::holds_alternative<int64_t>(input.content);
+}
+
+bool isAbsent(const Operand &input) {
+  return std::holds_alternative<std::monostate>(input.content);
+}
+
+/// An array becomes a constant.
+NodeId nodeFor(GraphState &graph, const Operand &input) {
+  if (const auto *array = std::get_if<ArrayView>(&input.content))
+    return graph.addStored(NodeKind::Constant, "", Array(*array));
+  if (const auto *integers = std::get_if<std::vector<int64_t>>(&input.content))
+    return graph.addStored(NodeKind::Constant, "", Array::from({std::ssize(*integers)}, *integers));
+  return graph.find(input);
+}
+
+/// Turns the inputs of one op into values of the graph.
+class InputResolver {
+public:
+  InputResolver(GraphState &graph, const sd::OpInfo &op) : graph(graph), op(op) {}
+
+  llvm::SmallVector<mlir::Value> resolve(const Operands &inputs, const Arguments &arguments) {
+    llvm::SmallVector<mlir::Value> values(inputs.size());
+    // Numbers come last, since they take their dtype from the others.
+    for (bool numbers : {false, true}) {
+      for (auto [index, input] : llvm::enumerate(inputs)) {
+        if (isNumber(input) != numbers)
+          continue;
+        try {
+          values[index] = resolve(input, roleAt(op, arguments, index, inputs.size()));
+        } catch (const Error &error) {
+          fail("{0}: input {1}: {2}", op.name, index, error.what());
+        }
+      }
+    }
+    return values;
+  }
+
+private:
+  mlir::Value resolve(const Operand &input, sd::Role role) {
+    if (isAbsent(input))
+      return {};
+    if (isNumber(input))
+      return inlineConstant(numberAs(input, role));
+    const Node &node = graph.nodes()[nodeFor(graph, input)];
+    // A dtype that is not known yet may turn out to hold any number.
+    if (mlir::Type type = node.value.getType(); role == sd::Role::Data)
+      noteNeighbour(isa<mlir::NoneType>(type) ? DType::Float64 : dtypeOf(type));
+    if (role == sd::Role::Static && node.kind == NodeKind::Constant)
+      return inlineConstant(node.contents->read());
+    return node.value;
+  }
+
+  /// The first float wins, and then the first integer: a condition or a label is no model.
+  void noteNeighbour(DType dtype) {
+    auto priority = [](DType each) { return isFloat(each) ? 2 : each == DType::Bool ? 0 : 1; };
+    if (!neighbour || priority(dtype) > priority(*neighbour))
+      neighbour = dtype;
+  }
+
+  Array numberAs(const Operand &input, sd::Role role) const {
+    const auto *integer = std::get_if<int64_t>(&input.content);
+    double number = integer ? static_cast<double>(*integer) : std::get<double>(input.content);
+    DType dtype = integer ? DType::Int64 : DType::Float64;
+    if (role == sd::Role::Data || role == sd::Role::Weights) {
+      // Beside a condition alone, as in `where(c, 1.0, 0.0)`, a number is what is selected.
+      bool standsAlone = !neighbour || (neighbour == DType::Bool && op.operands.size() > 2);
+      dtype = !standsAlone ? *neighbour : integer ? DType::Int64 : DType::Float32;
+    }
+    if (integer && dtype == DType::Int64)
+      return Array::scalar(*integer);
+    Array array = Array::fromDoubles(dtype, {}, {number});
+    if (!isFloat(dtype) && array.item() != number)
+      fail("the number {0} is no {1}, the dtype of the value beside it", shortest(number),
+           toString(dtype));
+    return array;
+  }
+
+  mlir::Value inlineConstant(const Array &array) {
+    if (array.size() > maxStaticElements)
+      fail("its elements decide a shape, so it may have {0} of them but has {1}", maxStaticElements,
+           array.size());
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    return sd::ConstantOp::create(builder, toAttribute(array, graph.context()));
+  }
+
+  GraphState &graph;
+  const sd::OpInfo &op;
+  std::optional<DType> neighbour;
+};
+
+/// A random op ends with an optional `step` input, from which it draws anew.
+bool isRandom(const sd::OpInfo &op) {
+  return !op.operands.empty() && op.operands.back().name == "step";
+}
+
+void supplyStep(GraphState &graph, const sd::OpInfo &op, llvm::SmallVector<mlir::Value> &inputs) {
+  if (inputs.size() + 1 == op.operands.size())
+    inputs.emplace_back();
+  if (inputs.size() == op.operands.size() && !inputs.back()) {
+    NodeId counter = graph.stepCounter();
+    inputs.back() = graph.nodes()[counter].value;
+  }
+}
+
+/// Two random ops of one shape would otherwise draw the same numbers.
+void supplySeed(GraphState &graph, mlir::Operation *op) {
+  if (auto seed = op->getAttrOfType<mlir::IntegerAttr>("seed"); seed && seed.getInt() == 0)
+    op->setAttr("seed", mlir::IntegerAttr::get(seed.getType(), -graph.seedsGiven++));
+}
+
+/// `Arguments` in the catalogue's terms.
+class ArgumentLists {
+public:
+  ArgumentLists(const Arguments &arguments, mlir::MLIRContext *context)
+      : arguments(arguments), bargs(arguments.bargs.begin(), arguments.bargs.end()) {
+    for (DType dtype : arguments.dargs)
+      dargs.push_back(elementType(dtype, context));
+  }
+
+  sd::GenericArguments view() const { return {arguments.iargs, arguments.targs, bargs, dargs}; }
+
+private:
+  const Arguments &arguments;
+  llvm::SmallVector<bool> bargs;
+  llvm::SmallVector<mlir::Type> dargs;
+};
+
+/// Adds the op that `create` makes from `inputs`, or throws the reason why it makes none.
+std::vector<NodeId>
+addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
+           llvm::function_ref<mlir::Operation *(mlir::ImplicitLocOpBuilder &)> create) {
+  for (mlir::Value input : inputs)
+    if (input && !isa<mlir::RankedTensorType>(input.getType()))
+      requireType(graph.nodes()[graph.nodeAt(input)]);
+  graph.knownValues().takeNeeds();
+  Diagnostics diagnostics(graph.context());
+  mlir::ImplicitLocOpBuilder builder = graph.builder();
+  if (mlir::Operation *created = create(builder))
+    return graph.addResults(created, created->getName().stripDialect());
+  throwIfWaitingHelps(graph, diagnostics.firstError());
+  diagnostics.raise();
+}
+
+std::vector<NodeId> addNow(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                           const Arguments &arguments) {
+  ArgumentLists lists(arguments, graph.context());
+  llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+  if (isRandom(op))
+    supplyStep(graph, op, values);
+  return addCreated(graph, values, [&](mlir::ImplicitLocOpBuilder &builder) {
+    mlir::Operation *created =
+        sd::createFromGenericForm(builder, op, values, lists.view(), &graph.knownValues());
+    if (created && isRandom(op))
+      supplySeed(graph, created);
+    return created;
+  });
+}
+
+/// Also raises the errors that need no types.
+size_t countResults(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                    const Arguments &arguments) {
+  std::optional<unsigned> count;
+  graph.temporarily([&] {
+    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+    Diagnostics diagnostics(graph.context());
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    count = sd::countResults(builder, op, values, ArgumentLists(arguments, graph.context()).view());
+    if (!count)
+      diagnostics.raise();
+  });
+  return count.value_or(0);
+}
+
+std::vector<NodeId> addLater(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                             const Arguments &arguments) {
+  llvm::SmallVector<mlir::Type> types(countResults(graph, op, inputs, arguments),
+                                      unrankedType(std::nullopt, graph.context()));
+  Step step{.kind = std::string(genericKind),
+            .op = op.name.str(),
+            .attributes = genericAttributes(inputs, arguments, graph.context())};
+  for (const Operand &input : inputs)
+    step.inputs.push_back(isAbsent(input) || isNumber(input) ? Value()
+                                                             : graph.handle(nodeFor(graph, input)));
+  return defer(graph, step, types, isRandom(op) ? graph.seedsGiven++ : 0);
+}
+
+} // namespace
+
+void requireType(const Node &node) {
+  if (!isa<mlir::RankedTensorType>(node.value.getType()))
+    throw NotKnownYet("the rank of '" + node.name + "' is not known until a call");
+}
+
+void throwIfWaitingHelps(GraphState &graph, const std::string &message) {
+  sd::Needs needs = graph.knownValues().takeNeeds();
+  if (!needs)
+    return;
+  NotKnownYet waiting(message);
+  waiting.extents = needs.extents;
+  for (mlir::Value argument : needs.contents)
+    waiting.elements.push_back(graph.nodes()[graph.nodeAt(argument)].name);
+  throw std::move(waiting);
+}
+
+const sd::OpInfo &opNamed(std::string_view name) {
+  const sd::OpInfo *op = sd::findOp(name);
+  if (!op)
+    fail("there is no op named '{0}'{1}", name,
+         suggestNearest(name, llvm::map_range(sd::catalogue(), std::mem_fn(&sd::OpInfo::name))));
+  return *op;
+}
+
+bool isUpdater(const sd::OpInfo &op) { return op.name.ends_with("_updater"); }
+
+sd::Role roleAt(const sd::OpInfo &op, const Arguments &arguments, size_t index, size_t count) {
+  if (index + 1 == count && !arguments.bargs.empty() && arguments.bargs[0] &&
+      !op.arguments.empty() && op.arguments.back().name == "axis_is_input")
+    return sd::Role::Static;
+  bool isVariadic = llvm::any_of(
+      op.operands, [](const sd::OperandInfo &each) { return each.arity == sd::Arity::Variadic; });
+  return isVariadic || count <= op.operands.size() ? op.operandAt(index, count).role
+                                                   : sd::Role::Data;
+}
+
+std::vector<NodeId> addOp(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
+                          const Arguments &arguments) {
+  std::vector<NodeId> results;
+  try {
+    graph.atomically([&] { results = addNow(graph, op, inputs, arguments); });
+  } catch (const NotKnownYet &) {
+    if (graph.isResolving)
+      throw;
+    graph.atomically([&] { results = addLater(graph, op, inputs, arguments); });
+  }
+  return results;
+}
+
+std::vector<Value> addNamedOp(const Graph &graph, std::string_view name,
+                              llvm::ArrayRef<Value> inputs, mlir::DictionaryAttr attributes) {
+  GraphState &state = GraphState::of(graph);
+  auto lock = state.open();
+  llvm::SmallVector<mlir::Value> values;
+  for (const Value &input : inputs)
+    values.push_back(state.nodes()[state.find(input)].value);
+  std::vector<NodeId> results;
+  state.atomically([&] {
+    results = addCreated(state, values, [&](mlir::ImplicitLocOpBuilder &builder) {
+      return sd::createNamedOp(builder, name, values, attributes.getValue(), &state.knownValues())
+          .getOperation();
+    });
+  });
+  return state.handles(results);
+}
+
+std::vector<NodeId> addGradients(GraphState &graph, NodeId of, llvm::ArrayRef<NodeId> wrt) {
+  if (wrt.empty())
+    return {};
+  std::vector<NodeId> inputs{of};
+  llvm::append_range(inputs, wrt);
+  llvm::SmallVector<mlir::Value> values;
+  bool mustWait = false;
+  for (NodeId id : inputs) {
+    TensorInfo info = graph.nodes()[id].info();
+    if (!isFloat(info.dtype))
+      fail("grad: '{0}' is {1}, but only floats have gradients", info.name, toString(info.dtype));
+    mustWait |= !info.hasRank;
+    values.push_back(graph.nodes()[id].value);
+  }
+  mlir::ValueRange wrtValues = mlir::ValueRange(values).drop_front();
+  llvm::SmallVector<mlir::Type> types(wrtValues.getTypes());
+  if (mustWait)
+    return defer(graph, {std::string(gradKind), "grad", graph.handles(inputs)}, types);
+  std::vector<NodeId> results;
+  graph.atomically([&] {
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    results = graph.addResults(sd::GradOp::create(builder, types, values[0], wrtValues), "grad");
+  });
+  return results;
+}
+
+} // namespace sdfuse
