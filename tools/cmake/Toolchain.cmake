@@ -15,11 +15,13 @@ if(SDFUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER)
 endif()
 
 # With relative paths in its keys, every clone and every build directory shares the cache's entries.
-# ccache asks for that sloppiness wherever a header is precompiled.
+# ccache asks for that sloppiness wherever a header is precompiled. The locale is part of a key,
+# and Python, which runs the wheel's build, sets one where there is none.
 find_program(SDFUSE_CCACHE ccache)
 if(SDFUSE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+    env -u LC_ALL -u LC_CTYPE -u LC_MESSAGES LANG=C.UTF-8
+        CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
         CCACHE_SLOPPINESS=pch_defines,time_macros ${SDFUSE_CCACHE})
 endif()
 
