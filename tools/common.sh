@@ -7,6 +7,19 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/sdfuse-dev
 venv=$cache/venv
 directory=build options=()
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# Debian 12 has LLVM 22 only in its security suite, which a system from debootstrap does not list.
+add_security_suite() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  mirror=$(apt-get indextargets --format '$(SITE)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+  [[ $mirror ]] || { echo "apt has no clang-22, and no source for Debian 12" >&2 && exit 1; }
+  echo "Adding Debian's security suite, which has LLVM 22, as $list" >&2
+  as_root tee "$list" <<<"deb $mirror-security bookworm-security main" >&2
+  as_root apt-get update
+}
+
+# install_system_packages [FURTHER...]
 install_system_packages() {
   local packages=(
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist flatbuffers-compiler
@@ -15,15 +28,15 @@ install_system_packages() {
     llvm-22-tools maven mlir-22-tools ninja-build nlohmann-json3-dev openjdk-17-jdk-headless
     patchelf protobuf-compiler python3-dev python3-venv xz-utils zlib1g-dev
   )
+  packages+=("$@")
   local installed
   installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@]}" 2>/dev/null |
     grep -cx installed || true)
   ((installed < ${#packages[@]})) || return 0
 
-  local as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update
+  apt-cache show clang-22 &>/dev/null || add_security_suite
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install --yes --no-install-recommends "${packages[@]}"
 }
 
