@@ -6,6 +6,7 @@ option(SDFUSE_BUILD_TESTS "Build the tests, the benchmarks and the examples" ${P
 option(SDFUSE_BUILD_PYTHON "Build the Python package" OFF)
 option(SDFUSE_BUILD_JAVA "Build the native part of the Java binding" OFF)
 option(SDFUSE_STATIC_LLVM "Link in what is used of LLVM and MLIR, to run where they are missing" OFF)
+set(SDFUSE_SANITIZE "" CACHE STRING "The list for Clang's -fsanitize, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,9 +21,11 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 
 include(tools/cmake/Mlir.cmake)
+# The generator only runs during the build, so it is never instrumented.
+add_subdirectory(tools/sdfuse-tblgen)
+include(tools/cmake/Sanitize.cmake)
 include(tools/cmake/PrecompiledHeader.cmake)
 
-add_subdirectory(tools/sdfuse-tblgen)
 add_subdirectory(dialect)
 add_subdirectory(ops)
 add_subdirectory(lowering)

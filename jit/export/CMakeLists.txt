@@ -2,6 +2,13 @@
 # the little of LLVM's support code that it uses linked in.
 add_library(sdfuse_export_runtime OBJECT Runtime.cpp ../compile/Signature.cpp)
 target_link_libraries(sdfuse_export_runtime PRIVATE sdfuse_runtime)
+if(SDFUSE_SANITIZE)
+  # An exported library has no sanitizer to call, so plain objects stand in for the archive's.
+  get_target_property(sources sdfuse_runtime SOURCES)
+  list(TRANSFORM sources PREPEND ../)
+  target_sources(sdfuse_export_runtime PRIVATE ${sources})
+  target_compile_options(sdfuse_export_runtime PRIVATE -fno-sanitize=all)
+endif()
 
 set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.o)
 add_custom_command(

@@ -18,3 +18,7 @@ target_compile_options(cuda-emulator PRIVATE -ffp-contract=off -fno-math-errno)
 set_target_properties(cuda-emulator PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
+if(SDFUSE_SANITIZE)
+  # Nothing fuzzes it, and the coverage hooks would slow every instruction.
+  target_compile_options(cuda-emulator PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()
