@@ -69,6 +69,8 @@ LogicalResult expand(Operation *op) {
 }
 
 struct ExpandMath : impl::ExpandMathPassBase<ExpandMath> {
+  using Base::Base;
+
   void runOnOperation() override {
     if (getOperation().walk([](Operation *op) { return WalkResult(expand(op)); }).wasInterrupted())
       signalPassFailure();
