@@ -8,19 +8,8 @@ sdfuse_tablegen(mlir-tblgen gpu/Passes.td lowering/gpu/Passes.h.inc -gen-pass-de
 
 add_library(sdfuse_lowering STATIC
   ${GENERATED}
-  ChooseLayouts.cpp
-  Decompose.cpp
-  Differentiate.cpp
   Explain.cpp
-  FoldScalars.cpp
-  FoldShapes.cpp
-  InferTypes.cpp
-  Loops.cpp
   Pipelines.cpp
-  Simplify.cpp
-  SlideWindows.cpp
-  UnifyExtents.cpp
-  Widen.cpp
   backend/BufferKernel.cpp
   backend/Entry.cpp
   backend/Index.cpp
@@ -95,6 +84,17 @@ add_library(sdfuse_lowering STATIC
   math/Logarithms.cpp
   math/Real.cpp
   math/Remainder.cpp
-  math/Trigonometry.cpp)
+  math/Trigonometry.cpp
+  primitives/ChooseLayouts.cpp
+  primitives/Decompose.cpp
+  primitives/Differentiate.cpp
+  primitives/FoldScalars.cpp
+  primitives/FoldShapes.cpp
+  primitives/InferTypes.cpp
+  primitives/Loops.cpp
+  primitives/Simplify.cpp
+  primitives/SlideWindows.cpp
+  primitives/UnifyExtents.cpp
+  primitives/Widen.cpp)
 target_link_libraries(sdfuse_lowering PUBLIC sdfuse_ops)
 sdfuse_precompile_mlir(sdfuse_lowering)

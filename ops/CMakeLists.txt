@@ -3,7 +3,7 @@ set(families
   Arithmetic Math Logic Activations Reductions Statistics Shapes Indexing
   Layers Normalization Convolution Attention Random Losses Updaters)
 
-list(TRANSFORM families REPLACE "(.+)" "include \"ops/\\1.td\"\n" OUTPUT_VARIABLE includes)
+list(TRANSFORM families REPLACE "(.+)" "include \"ops/families/\\1.td\"\n" OUTPUT_VARIABLE includes)
 list(TRANSFORM families REPLACE "(.+)" "SDFUSE_FAMILY(\\1)\n" OUTPUT_VARIABLE names)
 list(JOIN includes "" includes)
 list(JOIN names "" names)
@@ -14,11 +14,11 @@ sdfuse_tablegen(mlir-tblgen NamedOp.td ops/NamedOp.h.inc -gen-op-interface-decls
 sdfuse_tablegen(mlir-tblgen NamedOp.td ops/NamedOp.cpp.inc -gen-op-interface-defs)
 sdfuse_tablegen(sdfuse-tblgen Catalogue.td ops/Catalogue.inc -gen-catalogue)
 foreach(family IN LISTS families)
-  sdfuse_tablegen(mlir-tblgen ${family}.td ops/${family}.h.inc -gen-op-decls)
-  sdfuse_tablegen(mlir-tblgen ${family}.td ops/${family}.cpp.inc -gen-op-defs)
-  set(classes ${SDFUSE_GENERATED}/ops/${family}Classes.cpp)
-  configure_file(Classes.cpp.in ${classes} @ONLY)
-  list(APPEND sources ${family}.cpp ${classes})
+  sdfuse_tablegen(mlir-tblgen families/${family}.td ops/families/${family}.h.inc -gen-op-decls)
+  sdfuse_tablegen(mlir-tblgen families/${family}.td ops/families/${family}.cpp.inc -gen-op-defs)
+  set(classes ${SDFUSE_GENERATED}/ops/families/${family}Classes.cpp)
+  configure_file(families/Classes.cpp.in ${classes} @ONLY)
+  list(APPEND sources families/${family}.cpp ${classes})
 endforeach()
 
 sdfuse_tablegen(mlir-tblgen onnx/Op.td ops/onnx/Op.h.inc -gen-op-decls)
@@ -35,15 +35,16 @@ add_library(sdfuse_ops STATIC
   Catalogue.cpp
   Checks.cpp
   ElementArithmetic.cpp
-  Elementwise.cpp
   Evaluate.cpp
-  Formulas.cpp
   GenericForm.cpp
   Gradients.cpp
   KnownValues.cpp
   Tensor.cpp
   Tracer.cpp
-  Trigonometry.cpp
-  Windows.cpp)
+  families/Elementwise.cpp
+  families/Trigonometry.cpp
+  formulas/Addresses.cpp
+  formulas/Formulas.cpp
+  formulas/Windows.cpp)
 target_link_libraries(sdfuse_ops PUBLIC sdfuse_dialect)
 sdfuse_precompile_mlir(sdfuse_ops)

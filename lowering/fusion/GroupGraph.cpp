@@ -1,6 +1,6 @@
 #include "lowering/fusion/GroupGraph.h"
 
-#include "lowering/Loops.h"
+#include "lowering/primitives/Loops.h"
 
 #include <queue>
 

@@ -8,7 +8,7 @@
 
 #pragma once
 
-#include "lowering/Loops.h"
+#include "lowering/primitives/Loops.h"
 
 #include <bitset>
 #include <variant>

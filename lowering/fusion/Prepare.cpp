@@ -1,6 +1,6 @@
 #include "lowering/fusion/Prepare.h"
 
-#include "lowering/Loops.h"
+#include "lowering/primitives/Loops.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

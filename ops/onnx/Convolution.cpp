@@ -1,6 +1,6 @@
 // Convolution and pooling, over the axes that follow the batch and the channels.
 
-#include "ops/Windows.h"
+#include "ops/formulas/Windows.h"
 #include "ops/onnx/Node.h"
 
 using namespace mlir;

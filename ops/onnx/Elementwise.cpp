@@ -1,6 +1,6 @@
 // Arithmetic, logic and conversions.
 
-#include "ops/Trigonometry.h"
+#include "ops/families/Trigonometry.h"
 #include "ops/onnx/Node.h"
 
 using namespace mlir;

@@ -1,6 +1,6 @@
 #include "ops/onnx/Node.h"
 
-#include "ops/Selection.h"
+#include "ops/formulas/Addresses.h"
 #include "ops/onnx/Support.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "ops/Formulas.h"
 #include "ops/Tracer.h"
+#include "ops/formulas/Formulas.h"
 
 #include "llvm/ADT/StringSet.h"
 

@@ -1,6 +1,6 @@
 // Ops that rescale slices of a tensor by their own statistics, or by stored ones.
 
-#include "ops/Windows.h"
+#include "ops/formulas/Windows.h"
 #include "ops/onnx/Node.h"
 
 using namespace mlir;
