@@ -35,6 +35,12 @@ Checks &Checks::within(const Twine &name, int64_t value, int64_t least, int64_t 
               name + " is " + Twine(value) + ", expected " + Twine(least) + " to " + Twine(most));
 }
 
+Checks &Checks::nonNegative(Extent extent, const Twine &message) {
+  if (that(extent.sizeOr(0) >= 0, message))
+    assumeNonNegative(*builder, extent);
+  return *this;
+}
+
 Checks &Checks::isSupported(Type dtype) {
   return that(TensorType::isValidElementType(dtype) && isSupportedTensor(tensorType({}, dtype)),
               "dtype is not supported");
@@ -116,6 +122,14 @@ Checks &Checks::broadcastable(const Input &x, const Input &other) {
                          ", which do not broadcast together");
 }
 
+Checks &Checks::broadcastsTo(const Input &x, ArrayRef<Extent> shape) {
+  if (!applies(x))
+    return *this;
+  if (std::optional<Shape> both = broadcastShapes(shape, x.shape()); both && mayBeEqual(*both, shape))
+    return *this;
+  return that(false, describeShape(x) + ", which does not broadcast to " + toString(shape));
+}
+
 Checks &Checks::axisBelow(int64_t limit, const Input &x, int64_t &axis) {
   if (axis < -limit || axis >= limit)
     return that(false, "axis " + Twine(axis) + " is out of range: " + describeShape(x));
@@ -151,7 +165,7 @@ SmallVector<Element, 4> Checks::elementsOf(const Input &x) {
             x.name + " decides a shape, so it must follow from constants and shapes"))
     return {};
   for (Extent assumption : found->assumptions)
-    assumeNonNegative(x.builder(), assumption);
+    assumeNonNegative(*builder, assumption);
   return std::move(found->elements);
 }
 
@@ -205,6 +219,21 @@ Checks &Checks::known(const Input &x, int64_t &value) {
   if (isScalar(x).known(x, values).that(values.size() == 1, x.name + " must be a scalar"))
     value = values.front();
   return *this;
+}
+
+Checks &Checks::knownShape(const Input &x, Shape &shape) {
+  known(x, shape).within("the length of " + x.name, std::ssize(shape), 0, mostResults);
+  for (Extent extent : shape)
+    if (within("an entry of " + x.name, extent.sizeOr(0), 0, largestExtent))
+      assumeNonNegative(*builder, extent);
+  return *this;
+}
+
+Checks &Checks::indexTuples(const Input &indices, int64_t shortest, int64_t longest) {
+  if (!isInteger(indices).rankAtLeast(indices, 1).applies(indices))
+    return *this;
+  std::string what = "the last extent of " + indices.name;
+  return isStatic(indices.extent(-1), what).within(what, indices.extent(-1).size(), shortest, longest);
 }
 
 } // namespace sdfuse::sd

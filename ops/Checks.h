@@ -1,3 +1,5 @@
+// What an op asks of its operands and arguments, and the messages when they fall short.
+
 #pragma once
 
 #include "ops/KnownValues.h"
@@ -5,14 +7,27 @@
 
 #include "mlir/IR/Diagnostics.h"
 
+#include <array>
+
 namespace sdfuse::sd {
 
 /// An operand of the op that is being traced, with what an error message needs to name it.
 struct Input : Tensor {
+  /// `tensor`, under this operand's name.
+  Input with(Tensor tensor) const { return {tensor, name, storedType}; }
+
   std::string name;
   /// The dtype before a 16-bit float was widened.
   mlir::Type storedType;
 };
+
+/// The first `N` of `inputs`, null beyond the last.
+template <size_t N>
+std::array<Input, N> firstInputs(llvm::SmallVector<Input> inputs) {
+  std::array<Input, N> first;
+  std::move(inputs.begin(), inputs.begin() + std::min(N, inputs.size()), first.begin());
+  return first;
+}
 
 /// The largest number of results of one op. Each costs compile time.
 inline constexpr int64_t mostResults = 4096;
@@ -30,7 +45,8 @@ void assumeNonNegative(mlir::ImplicitLocOpBuilder &builder, Extent extent);
 ///       return {};
 class Checks {
 public:
-  Checks(mlir::Operation *op, KnownValues &values) : op(op), knownValues(&values) {}
+  /// What the checks assume of dynamic extents goes where `builder` points.
+  Checks(mlir::ImplicitLocOpBuilder &builder, mlir::Operation *op, KnownValues &values) : builder(&builder), op(op), knownValues(&values) {}
 
   explicit operator bool() const { return !failed; }
 
@@ -40,6 +56,8 @@ public:
   /// An argument lies between two bounds, which are included.
   Checks &within(const llvm::Twine &name, int64_t value, int64_t least,
                  int64_t most = std::numeric_limits<int32_t>::max());
+  /// Reports `message` if `extent` is negative. A dynamic one is assumed not to be.
+  Checks &nonNegative(Extent extent, const llvm::Twine &message);
   Checks &isSupported(mlir::Type dtype);
 
   Checks &isBool(const Input &x);
@@ -58,6 +76,8 @@ public:
   /// A negative axis counts from the end.
   Checks &sameExtent(const Input &x, int64_t axis, const Input &other, int64_t otherAxis);
   Checks &broadcastable(const Input &x, const Input &other);
+  /// `x` can be repeated to `shape`, which stays as it is.
+  Checks &broadcastsTo(const Input &x, llvm::ArrayRef<Extent> shape);
 
   /// Also makes a negative axis count from the end.
   Checks &axis(const Input &x, int64_t &axis);
@@ -77,6 +97,10 @@ public:
   Checks &known(const Input &x, int64_t &value);
   /// As above, for numbers that need not be whole.
   Checks &known(const Input &x, llvm::SmallVectorImpl<double> &values);
+  /// As `known`, for the extents of a tensor.
+  Checks &knownShape(const Input &x, Shape &shape);
+  /// `indices` holds tuples along its last axis, whose length lies between the bounds.
+  Checks &indexTuples(const Input &indices, int64_t shortest, int64_t longest);
   /// `what` names the extent in the message.
   Checks &isStatic(Extent extent, const llvm::Twine &what);
 
@@ -88,6 +112,7 @@ private:
   /// None after a failure.
   llvm::SmallVector<Element, 4> elementsOf(const Input &x);
 
+  mlir::ImplicitLocOpBuilder *builder;
   mlir::Operation *op;
   KnownValues *knownValues;
   bool failed = false;

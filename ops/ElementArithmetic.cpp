@@ -1,5 +1,7 @@
 #include "ops/ElementArithmetic.h"
 
+#include "dialect/Elements.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -18,8 +20,6 @@ constexpr int64_t mostTerms = 32, largestCoefficient = int64_t{1} << 28;
 bool isSymbolic(const Element &x) {
   return std::holds_alternative<Extent>(x) && !std::get<Extent>(x).isStatic();
 }
-
-bool isUnsigned(Type dtype) { return dtype.isUnsignedInteger() || dtype.isInteger(1); }
 
 /// The low bits of `bits`, as an integer of `dtype`.
 Extent wrapped(uint64_t bits, Type dtype) {

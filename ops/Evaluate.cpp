@@ -1,5 +1,6 @@
 #include "ops/Evaluate.h"
 
+#include "dialect/Elements.h"
 #include "ops/ElementArithmetic.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -85,8 +86,7 @@ private:
 
   void compute(ReduceOp reduce) {
     elements.assign(size(), toElement(identityAttr(reduce.getCombiner(), dtype)));
-    Fn fn =
-        std::array{Fn::add, Fn::mul, Fn::max, Fn::min}[llvm::to_underlying(reduce.getCombiner())];
+    Fn fn = fnOf(reduce.getCombiner());
     ArrayRef<int64_t> input = sizesOf(reduce.getInput());
     Index kept = otherAxes(std::ssize(input), reduce.getAxes());
     forEachIndex(input, [&](const Index &index, int64_t offset) {

@@ -11,8 +11,6 @@ using namespace mlir;
 namespace sdfuse::sd {
 namespace {
 
-constexpr int64_t mostResults = 4096;
-
 template <typename T>
 std::optional<T> takeFront(ArrayRef<T> &list) {
   if (list.empty())

@@ -148,22 +148,16 @@ Tensor gradient(ScanOp op, const Site &site) {
 }
 
 Tensor gradient(ContractOp op, const Site &site) {
-  std::array<ArrayRef<int64_t>, 2> loops = {op.getLhsLoops(), op.getRhsLoops()};
-  ArrayRef<int64_t> own = loops[site.wanted];
-  // Renumbers the loops so that the operand's own come first.
-  Axes order(own);
-  llvm::append_range(order, otherAxes(std::ssize(op.getLoopShape()), own));
-  Axes result = positionsIn(order, site.g.axes());
-  Axes other = positionsIn(order, loops[1 - site.wanted]);
-  return site.wanted == 0 ? contract(site.g, result, site.x[1], other, std::ssize(own))
-                          : contract(site.x[0], other, site.g, result, std::ssize(own));
+  // The result's gradient takes the place of the operand, whose loops become those of the result.
+  ArrayRef<int64_t> lhs = op.getLhsLoops(), rhs = op.getRhsLoops();
+  if (site.wanted == 0)
+    return contractInOrder(site.g, site.g.axes(), site.x[1], rhs, lhs, std::ssize(lhs));
+  return contractInOrder(site.x[0], lhs, site.g, site.g.axes(), rhs, std::ssize(rhs));
 }
 
 Tensor gradient(ViewOp op, const Site &site) {
-  Axes repeated(otherAxes(site.g.rank(), op.getAxes()));
-  Axes back;
-  for (int64_t axis : otherAxes(site.g.rank(), repeated))
-    back.push_back(llvm::find(op.getAxes(), axis) - op.getAxes().begin());
+  SmallVector<int64_t> repeated = otherAxes(site.g.rank(), op.getAxes());
+  Axes back = positionsIn(op.getAxes(), otherAxes(site.g.rank(), repeated));
   return placeAxes(sum(site.g, repeated), back, site.x[0].shape());
 }
 

@@ -1,5 +1,7 @@
 #include "ops/Tensor.h"
 
+#include "dialect/Elements.h"
+
 using namespace mlir;
 
 namespace sdfuse::sd {
@@ -45,6 +47,10 @@ Tensor convert(Tensor x, Type dtype) {
 }
 
 Tensor asFloat(Tensor x) { return x.isFloat() ? x : convert(x, x.builder().getF32Type()); }
+
+Tensor widened(Tensor x) {
+  return x && is16BitFloat(x.dtype()) ? convert(x, x.builder().getF32Type()) : x;
+}
 
 std::optional<Shape> broadcastShapes(ArrayRef<Extent> lhs, ArrayRef<Extent> rhs) {
   Shape shape(rhs.size() - std::min(lhs.size(), rhs.size()), 1);
@@ -98,6 +104,22 @@ Tensor permute(Tensor x, ArrayRef<int64_t> order) {
     shape.push_back(x.extent(from));
   }
   return placeAxes(x, axes, shape);
+}
+
+Tensor insertAxes(Tensor x, ArrayRef<int64_t> axes) {
+  Shape shape(x.rank() + axes.size(), 1);
+  SmallVector<int64_t> kept = otherAxes(std::ssize(shape), axes);
+  for (auto [axis, extent] : llvm::zip_equal(kept, x.shape()))
+    shape[axis] = extent;
+  return placeAxes(x, kept, shape);
+}
+
+Tensor removeAxes(Tensor x, ArrayRef<int64_t> axes) {
+  Axes placed;
+  int64_t next = 0;
+  for (int64_t axis : x.axes())
+    placed.push_back(llvm::is_contained(axes, axis) ? ViewOp::dropped : next++);
+  return placeAxes(x, placed, dropAxes(x.shape(), axes));
 }
 
 Tensor reshape(Tensor x, ArrayRef<Extent> shape) {
@@ -156,8 +178,21 @@ Tensor sliceAlong(Tensor x, int64_t axis, Extent start, Extent count, int64_t st
   return load(x, position, shape);
 }
 
-Tensor reverse(Tensor x, int64_t axis) {
-  return sliceAlong(x, axis, x.extent(axis) - 1, x.extent(axis), -1);
+Results cutAlong(Tensor x, int64_t axis, ArrayRef<Extent> lengths) {
+  Results parts;
+  Extent start = 0;
+  for (Extent length : lengths) {
+    parts.push_back(sliceAlong(x, axis, start, length));
+    start = start + length;
+  }
+  return parts;
+}
+
+Tensor reverse(Tensor x, ArrayRef<int64_t> axes) {
+  SmallVector<AffineExpr> position(x.builder().getMultiDimIdentityMap(x.rank()).getResults());
+  for (int64_t axis : axes)
+    position[axis] = -position[axis] + (x.extent(axis) - 1).expr(x.builder().getContext());
+  return load(x, position, x.shape());
 }
 
 Tensor reduce(Combiner combiner, Tensor x, ArrayRef<int64_t> axes, KeepDims keep) {
@@ -165,14 +200,9 @@ Tensor reduce(Combiner combiner, Tensor x, ArrayRef<int64_t> axes, KeepDims keep
     return x;
   Axes sorted(axes);
   llvm::sort(sorted);
-  Shape shape = x.shape();
-  Tensor result = x.create<ReduceOp>(tensorType(dropAxes(shape, sorted), x.dtype()), combiner,
+  Tensor result = x.create<ReduceOp>(tensorType(dropAxes(x.shape(), sorted), x.dtype()), combiner,
                                      x.value(), sorted);
-  if (keep == KeepDims::No)
-    return result;
-  for (int64_t axis : axes)
-    shape[axis] = 1;
-  return placeAxes(result, otherAxes(x.rank(), axes), shape);
+  return keep == KeepDims::Yes ? insertAxes(result, axes) : result;
 }
 
 Extent countAlong(Tensor x, ArrayRef<int64_t> axes) {
@@ -219,6 +249,16 @@ Tensor contract(Tensor lhs, ArrayRef<int64_t> lhsLoops, Tensor rhs, ArrayRef<int
   rhs = assumeShape(rhs, shapeAlong(rhsLoops));
   return lhs.create<ContractOp>(tensorType(shapeAlong(axisRange(0, rank)), lhs.dtype()),
                                 lhs.value(), lhsLoops, rhs.value(), rhsLoops);
+}
+
+Tensor contractInOrder(Tensor lhs, ArrayRef<int64_t> lhsLoops, Tensor rhs, ArrayRef<int64_t> rhsLoops,
+                ArrayRef<int64_t> order, int64_t rank) {
+  Axes loops(order);
+  for (int64_t loop : llvm::concat<const int64_t>(lhsLoops, rhsLoops))
+    if (!llvm::is_contained(loops, loop))
+      loops.push_back(loop);
+  std::sort(loops.begin() + order.size(), loops.end());
+  return contract(lhs, positionsIn(loops, lhsLoops), rhs, positionsIn(loops, rhsLoops), rank);
 }
 
 Tensor stopGradient(Tensor x) { return x.create<GateOp>(x.type(), x.value(), Value()); }

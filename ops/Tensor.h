@@ -17,10 +17,13 @@ inline Axes axisRange(int64_t begin, int64_t end) {
   return llvm::to_vector<4>(llvm::seq(begin, end));
 }
 
-/// Where in `order` each of `axes` is. One that it lacks gives its size.
+/// Where in `order` `axis` is, or the size of `order` if it is not there.
+inline int64_t positionIn(llvm::ArrayRef<int64_t> order, int64_t axis) {
+  return llvm::find(order, axis) - order.begin();
+}
+
 inline Axes positionsIn(llvm::ArrayRef<int64_t> order, llvm::ArrayRef<int64_t> axes) {
-  return Axes(
-      llvm::map_range(axes, [&](int64_t axis) { return llvm::find(order, axis) - order.begin(); }));
+  return Axes(llvm::map_range(axes, [&](int64_t axis) { return positionIn(order, axis); }));
 }
 
 /// A tensor value, and the builder with which ops on it are created. It may be null.
@@ -83,6 +86,8 @@ Tensor map(Fn fn, llvm::ArrayRef<Operand> operands);
 Tensor convert(Tensor x, mlir::Type dtype);
 /// `x` if it is a float, else `x` as float32.
 Tensor asFloat(Tensor x);
+/// `x`, which may be null, as float32 if it is a 16-bit float.
+Tensor widened(Tensor x);
 
 inline Tensor operator-(Tensor x) { return map(Fn::neg, {x}); }
 inline Tensor operator+(Operand a, Operand b) { return map(Fn::add, {a, b}); }
@@ -127,6 +132,11 @@ Tensor broadcastTo(Tensor x, llvm::ArrayRef<Extent> shape);
 Tensor scalarLike(Tensor x, Tensor model);
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Tensor permute(Tensor x, llvm::ArrayRef<int64_t> order);
+/// `x` with new axes of extent 1. `axes` are their places in the result.
+Tensor insertAxes(Tensor x, llvm::ArrayRef<int64_t> axes);
+inline Tensor insertAxis(Tensor x, int64_t axis) { return insertAxes(x, axis); }
+/// `x` without `axes`, whose extents are 1.
+Tensor removeAxes(Tensor x, llvm::ArrayRef<int64_t> axes);
 Tensor reshape(Tensor x, llvm::ArrayRef<Extent> shape);
 /// `x` under a shape that differs at most where one of the two is dynamic.
 Tensor assumeShape(Tensor x, llvm::ArrayRef<Extent> shape);
@@ -144,7 +154,9 @@ Tensor spread(Tensor updates, llvm::ArrayRef<mlir::AffineExpr> position,
               llvm::ArrayRef<Extent> shape, llvm::ArrayRef<Tensor> indices = {});
 /// `count` elements along `axis`, from `start` in steps of `step`.
 Tensor sliceAlong(Tensor x, int64_t axis, Extent start, Extent count, int64_t step = 1);
-Tensor reverse(Tensor x, int64_t axis);
+/// Consecutive slices along `axis`, from its start.
+Results cutAlong(Tensor x, int64_t axis, llvm::ArrayRef<Extent> lengths);
+Tensor reverse(Tensor x, llvm::ArrayRef<int64_t> axes);
 
 //===----------------------------------------------------------------------===//
 // Reductions. Axes are distinct and not negative; none means none.
@@ -170,6 +182,10 @@ Tensor positionsWithin(Tensor x, llvm::ArrayRef<int64_t> axes);
 /// See `sd.contract`. The result has the first `rank` loops.
 Tensor contract(Tensor lhs, llvm::ArrayRef<int64_t> lhsLoops, Tensor rhs,
                 llvm::ArrayRef<int64_t> rhsLoops, int64_t rank);
+/// As `contract`, with the loops renumbered: those of `order` first, and then the others as they
+/// are ordered.
+Tensor contractInOrder(Tensor lhs, llvm::ArrayRef<int64_t> lhsLoops, Tensor rhs,
+                llvm::ArrayRef<int64_t> rhsLoops, llvm::ArrayRef<int64_t> order, int64_t rank);
 
 //===----------------------------------------------------------------------===//
 // Gradients

@@ -1,5 +1,6 @@
 #include "ops/Tracer.h"
 
+#include "dialect/Elements.h"
 #include "ops/Catalogue.h"
 #include "ops/Gradients.h"
 
@@ -76,15 +77,11 @@ SmallVector<Input> Tracer::allStoredOperands() {
 
 SmallVector<Input> Tracer::allOperands() {
   SmallVector<Input> inputs = allStoredOperands();
-  bool isFirstFloat = true;
-  for (Input &input : inputs) {
-    if (input.isFloat() && input.dtype().getIntOrFloatBitWidth() == 16) {
-      if (isFirstFloat)
-        narrowType = input.dtype();
-      static_cast<Tensor &>(input) = convert(input, builder.getF32Type());
-    }
-    isFirstFloat &= !input.isFloat();
-  }
+  const Input *firstFloat = llvm::find_if(inputs, std::mem_fn(&Tensor::isFloat));
+  if (firstFloat != inputs.end() && is16BitFloat(firstFloat->dtype()))
+    narrowType = firstFloat->dtype();
+  for (Input &input : inputs)
+    input = input.with(widened(input));
   return inputs;
 }
 

@@ -4,8 +4,6 @@
 
 #include "ops/Checks.h"
 
-#include <array>
-
 namespace sdfuse::sd {
 
 class Tracer;
@@ -30,18 +28,18 @@ public:
   /// operand is one, float32 results are rounded back to its type.
   template <size_t N>
   std::array<Input, N> operands() {
-    return take<N>(allOperands());
+    return firstInputs<N>(allOperands());
   }
   llvm::SmallVector<Input> allOperands();
 
   /// As `operands` but with no widening, for ops that only move data.
   template <size_t N>
   std::array<Input, N> storedOperands() {
-    return take<N>(allStoredOperands());
+    return firstInputs<N>(allStoredOperands());
   }
   llvm::SmallVector<Input> allStoredOperands();
 
-  Checks expect() const { return {blamed, known}; }
+  Checks expect() const { return {builder, blamed, known}; }
   mlir::ImplicitLocOpBuilder &getBuilder() const { return builder; }
 
   /// Makes a call fail with `message` unless all of `condition` holds.
@@ -60,13 +58,6 @@ public:
   Results run();
 
 private:
-  template <size_t N>
-  static std::array<Input, N> take(llvm::SmallVector<Input> inputs) {
-    std::array<Input, N> first;
-    std::move(inputs.begin(), inputs.begin() + std::min(N, inputs.size()), first.begin());
-    return first;
-  }
-
   mlir::ImplicitLocOpBuilder &builder;
   NamedOp op;
   mlir::Operation *blamed;

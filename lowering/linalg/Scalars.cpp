@@ -1,5 +1,7 @@
 #include "lowering/linalg/Scalars.h"
 
+#include "dialect/Elements.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -13,8 +15,6 @@ namespace {
 using Emitter = ImplicitLocOpBuilder;
 using arith::CmpFPredicate;
 using arith::CmpIPredicate;
-
-bool isUnsigned(Type dtype) { return dtype.isUnsignedInteger() || dtype.isInteger(1); }
 
 Type registerType(Type dtype) { return dtype.isInteger(1) ? dtype : storageType(dtype); }
 
@@ -235,10 +235,10 @@ Value emitConvert(Emitter &b, Value value, Type from, Type to) {
   Type f32 = b.getF32Type();
   if (from == to)
     return value;
-  if (from.isBF16() || from.isF16())
+  if (is16BitFloat(from))
     return emitConvert(
         b, from.isF16() ? emit<arith::ExtFOp>(b, f32, value) : decodeBFloat16(b, value), f32, to);
-  if (to.isBF16() || to.isF16()) {
+  if (is16BitFloat(to)) {
     value = emitConvert(b, value, from, f32);
     return to.isF16() ? emit<arith::TruncFOp>(b, to, value) : encodeBFloat16(b, value);
   }
@@ -269,8 +269,7 @@ Value emitFn(Emitter &b, Fn fn, ValueRange operands, Type dtype) {
 }
 
 Value emitCombine(Emitter &b, Combiner combiner, Value accumulator, Value term, Type dtype) {
-  constexpr std::array fns = {Fn::add, Fn::mul, Fn::max, Fn::min};
-  return emitFn(b, fns[llvm::to_underlying(combiner)], {accumulator, term}, dtype);
+  return emitFn(b, fnOf(combiner), {accumulator, term}, dtype);
 }
 
 } // namespace sdfuse::sd

@@ -31,7 +31,7 @@ struct Geometry {
   }
 
   /// Checks the slides against `x`, and counts their windows.
-  bool fit(Tracer &t, Checks &checks, const Input &x);
+  bool fit(Checks &checks, const Input &x);
 
   bool same;
   bool channelsLast = false;
@@ -46,7 +46,7 @@ private:
 
 } // namespace
 
-bool Geometry::fit(Tracer &t, Checks &checks, const Input &x) {
+bool Geometry::fit(Checks &checks, const Input &x) {
   static constexpr StringLiteral suffixes[] = {"_d", "_h", "_w"};
   for (auto [slide, suffix] : llvm::zip(slides, ArrayRef(suffixes).take_back(slides.size()))) {
     checks.within("kernel" + suffix, slide.kernel, 1)
@@ -60,12 +60,11 @@ bool Geometry::fit(Tracer &t, Checks &checks, const Input &x) {
       continue;
     }
     Extent padded = x.extent(slide.axis) + slide.before * 2;
-    if (!checks.that(padded.sizeOr(slide.span()) >= slide.span(),
+    if (!checks.nonNegative(padded - slide.span(),
                      "the window spans " + Twine(slide.span()) + " along axis " +
                          Twine(slide.axis) + " but x " + toString(x.shape()) + " has " +
                          padded.str() + " there, padding included"))
       return false;
-    t.assumeNonNegative(padded - slide.span());
     slide.count = (padded - slide.span()).floorDiv(slide.stride) + 1;
   }
   return true;
@@ -84,7 +83,7 @@ static Results convolve(Tracer &t, Geometry geometry, int64_t weightsLayout) {
   Axes weightLoops = kernelLoops;
   weightLoops.insert(weightsLayout == 1 ? weightLoops.begin() : weightLoops.end(), input);
   weightLoops.insert(weightsLayout == 0 ? weightLoops.end() : weightLoops.begin(), channel);
-  auto axisOf = [&](int64_t loop) { return llvm::find(weightLoops, loop) - weightLoops.begin(); };
+  auto axisOf = [&](int64_t loop) { return positionIn(weightLoops, loop); };
 
   Shape weights = w.shape();
   for (auto [slide, loop] : llvm::zip(geometry.slides, kernelLoops)) {
@@ -96,7 +95,7 @@ static Results convolve(Tracer &t, Geometry geometry, int64_t weightsLayout) {
   Extent outputs = w.extent(axisOf(channel));
   checks.shape(w, weights).sameExtent(x, channel, w, axisOf(input));
   checks.shape(b, b && b.rank() == 2 ? Shape{1, outputs} : Shape{outputs});
-  if (!geometry.fit(t, checks, x))
+  if (!geometry.fit(checks, x))
     return {};
 
   Windows windows(x, geometry.slides, 0);
@@ -110,7 +109,7 @@ Results Conv3dOp::decompose(Tracer &t) { return convolve(t, Geometry(*this), get
 
 static Results poolMaxima(Tracer &t, Geometry geometry) {
   auto [x] = t.operands<1>();
-  if (!geometry.fit(t, t.expect().isFloat(x).rank(x, geometry.rank()), x))
+  if (!geometry.fit(t.expect().isFloat(x).rank(x, geometry.rank()), x))
     return {};
   Windows windows(x, geometry.slides, -HUGE_VAL);
   return {reduce(Combiner::max, windows.elements, windows.within)};
@@ -121,16 +120,12 @@ Results MaxPool3dOp::decompose(Tracer &t) { return poolMaxima(t, Geometry(*this)
 
 static Results poolMeans(Tracer &t, Geometry geometry, bool countsPadding) {
   auto [x] = t.operands<1>();
-  if (!geometry.fit(t, t.expect().isFloat(x).rank(x, geometry.rank()), x))
+  if (!geometry.fit(t.expect().isFloat(x).rank(x, geometry.rank()), x))
     return {};
+  if (!countsPadding && geometry.isPadded())
+    return {meanWithoutPadding(x, geometry.slides)};
   Windows windows(x, geometry.slides, 0);
-  if (countsPadding || !geometry.isPadded())
-    return {mean(windows.elements, windows.within)};
-  Shape plane(x.rank(), 1);
-  for (const Slide &slide : geometry.slides)
-    plane[slide.axis] = x.extent(slide.axis);
-  Windows ones(broadcastTo(x.scalar(1), plane), geometry.slides, 0);
-  return {sum(windows.elements, windows.within) / sum(ones.elements, ones.within)};
+  return {mean(windows.elements, windows.within)};
 }
 
 Results AvgPool2dOp::decompose(Tracer &t) {

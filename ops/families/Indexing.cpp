@@ -167,10 +167,10 @@ Results StridedSliceOp::decompose(Tracer &t) {
   return {slice.build()};
 }
 
-/// Fails the call if an index is out of range.
-static Selection checkedSelection(Tracer &t, Tensor x, Tensor indices, int64_t axis) {
+/// Fails the call if one of `indices` is outside `axis` of `x`.
+static Tensor checked(Tracer &t, Tensor indices, Tensor x, int64_t axis) {
   t.require(isWithin(indices, x.extent(axis)), "an index is out of range for axis " + Twine(axis));
-  return {x, indices, axis};
+  return indices;
 }
 
 Results GatherOp::decompose(Tracer &t) {
@@ -178,8 +178,15 @@ Results GatherOp::decompose(Tracer &t) {
   int64_t axis = getAxis();
   if (!t.expect().isInteger(indices).known(axisInput, axis).axis(x, axis))
     return {};
-  Selection slices = checkedSelection(t, x, indices, axis);
-  return {load(x, slices.position, slices.shape, slices.index)};
+  return {addressSlices(x, axis, checked(t, indices, x, axis)).gatherFrom(x)};
+}
+
+Results GatherNdOp::decompose(Tracer &t) {
+  auto [x, indices] = t.storedOperands<2>();
+  if (!t.expect().indexTuples(indices, 1, x.rank()))
+    return {};
+  auto check = [&](Tensor column, int64_t axis) { return checked(t, column, x, axis); };
+  return {addressTuples(x, indices, /*batchRank=*/0, check).gatherFrom(x)};
 }
 
 Results ScatterAddOp::decompose(Tracer &t) {
@@ -187,10 +194,10 @@ Results ScatterAddOp::decompose(Tracer &t) {
   Checks checks = t.expect();
   if (!checks.isNumeric(x).sameDType(updates, x).isInteger(indices).rankAtLeast(x, 1))
     return {};
-  Selection rows = checkedSelection(t, x, indices, 0);
+  Addresses rows = addressSlices(x, 0, checked(t, indices, x, 0));
   if (!checks.shape(updates, rows.shape))
     return {};
-  return {x + spread(assumeShape(updates, rows.shape), rows.position, x.shape(), rows.index)};
+  return {x + rows.addUpLike(x, updates)};
 }
 
 /// Whether each of `rows`, which are below `extent`, is the last with its value. Only sums can be
@@ -215,12 +222,9 @@ static Tensor isLastOfItsValue(Tensor rows, Extent extent) {
 Results ScatterNdUpdateOp::decompose(Tracer &t) {
   auto [x, indices, updates] = t.operands<3>();
   Checks checks = t.expect();
-  checks.isNumeric(x).sameDType(updates, x).isInteger(indices).rankAtLeast(indices, 1);
-  if (!checks || !checks.isStatic(indices.extent(-1), "the last extent of indices"))
+  if (!checks.isNumeric(x).sameDType(updates, x).indexTuples(indices, 1, x.rank()))
     return {};
   int64_t depth = indices.extent(-1).size();
-  if (!checks.within("the last extent of indices", depth, 1, x.rank()))
-    return {};
   Shape batch = dropAxes(indices.shape(), indices.rank() - 1);
   Shape slice = dropAxes(x.shape(), axisRange(0, depth));
   Shape expected = batch;
@@ -232,8 +236,7 @@ Results ScatterNdUpdateOp::decompose(Tracer &t) {
          numRows = countAlong(x, axisRange(0, depth));
   Tensor list = reshape(convert(indices, x.builder().getI64Type()), {count, depth}), rows;
   for (int64_t axis : axisRange(0, depth)) {
-    Tensor along = removeAxes(sliceAlong(list, 1, axis, 1), 1);
-    t.require(isWithin(along, x.extent(axis)), "an index is out of range for axis " + Twine(axis));
+    Tensor along = checked(t, removeAxes(sliceAlong(list, 1, axis, 1), 1), x, axis);
     rows = rows ? rows * along.scalarOf(x.extent(axis)) + along : along;
   }
   auto dim = [&](unsigned position) { return x.builder().getAffineDimExpr(position); };
@@ -295,7 +298,7 @@ Results PadOp::decompose(Tracer &t) {
     int64_t most = std::max(before, after);
     if (most == 0)
       continue;
-    if (!checks.that(isNonNegative(t, extent - edge - most),
+    if (!checks.nonNegative(extent - edge - most,
                      "a padding of " + Twine(most) + " is more than axis " + Twine(axis) +
                          " of x " + toString(x.shape()) + " can reflect"))
       return {};

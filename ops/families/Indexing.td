@@ -48,6 +48,19 @@ def SD_GatherOp : SD_NamedOp<"gather", "gather"> {
   let ignoresSurplus = "IB";
 }
 
+def SD_GatherNdOp : SD_NamedOp<"gather_nd", "gatherNd"> {
+  let summary = "the slices of `x` at the positions that `indices` holds";
+  let description = [{
+    The last axis of `indices` holds positions along the first axes of `x`. The result has the other
+    axes of `indices` and then the other axes of `x`. An index that is negative or too large fails
+    the call.
+  }];
+  let tensorflow = "GatherNd";
+  let onnx = "GatherND";
+  let arguments = (ins SD_Tensor:$x, SD_Indices:$indices);
+  let ignoresSurplus = "B";
+}
+
 def SD_ScatterAddOp : SD_NamedOp<"scatter_add", "scatterAdd"> {
   let summary = "`x`, with each slice of `updates` added to the row that `indices` names";
   let description = [{
@@ -106,6 +119,7 @@ def : SD_CustomIf<SD_StridedSliceOp, [{
   call.has("bounds") ? Call::isPositive(call.inputs.back()) : !call.hasNegative("strides")
 }]>;
 def : SD_CustomIf<SD_GatherOp, [{ !call.has("axis_input") }]> { let takes = "Numbers"; }
+def : SD_Custom<SD_GatherNdOp> { let takes = "Numbers"; }
 def : SD_CustomIf<SD_OneHotOp, [{ DType(call.integer("dtype")) != DType::Bool }]>;
 def : SD_CustomIf<SD_PadOp, [{ call.rank("paddings") == 2 && call.isConstant("value") }]>;
 

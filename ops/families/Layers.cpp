@@ -65,7 +65,7 @@ Results TensorDotOp::decompose(Tracer &t) {
   int64_t rank = a.rank() + b.rank() - 2 * count, next = 0;
   auto loopsOf = [&](Tensor x, ArrayRef<int64_t> summed) {
     return Axes(llvm::map_range(x.axes(), [&](int64_t axis) {
-      int64_t pair = llvm::find(summed, axis) - summed.begin();
+      int64_t pair = positionIn(summed, axis);
       return pair < count ? rank + pair : next++;
     }));
   };

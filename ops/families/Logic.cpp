@@ -40,10 +40,14 @@ Results NotOp::decompose(Tracer &t) {
   return unary(t, Anything, [](Tensor x) { return equal(x, 0); });
 }
 
+Results IsNaNOp::decompose(Tracer &t) {
+  return unary(t, Numbers, [](Tensor x) { return notEqual(x, x); });
+}
+
 static Results choose(Tracer &t, bool choosesRows) {
   auto [condition, x, y] = t.storedOperands<3>();
   while (choosesRows && condition.rank() < x.rank())
-    static_cast<Tensor &>(condition) = insertAxis(condition, condition.rank());
+    condition = condition.with(insertAxis(condition, condition.rank()));
   Checks checks = t.expect();
   checks.isBool(condition).sameDType(y, x).broadcastable(x, y);
   if (!checks.broadcastable(condition, x).broadcastable(condition, y))

@@ -27,6 +27,8 @@ let description = "Any nonzero value is true. The result is a bool." in {
   def SD_NotOp : SD_UnaryOp<"bool_not", "math.logicalNot", "not x", "LogicalNot", "Not">;
 }
 
+def SD_IsNaNOp : SD_UnaryOp<"isnan", "math.isNaN", "x != x", "IsNan", "IsNaN">;
+
 def SD_SelectOp : SD_NamedOp<"select", "where"> {
   let summary = "`x` where `condition` holds, and `y` elsewhere";
   let description = [{
@@ -67,6 +69,8 @@ let isWritten = [{ call.is("x", DType::Bool) && call.sameShape("x", "y") }] in {
 }
 let isWritten = [{ call.is("x", DType::Bool) }] in
   def : SD_Form<SD_NotOp, "TransformBool", 7>;
+let isWritten = [{ call.isFloat("x") }] in
+  def : SD_Form<SD_IsNaNOp, "TransformBool", 2>;
 
 // ND4J's `select` is our `Where`, and neither broadcasts there.
 def : SD_CustomIf<SD_WhereOp, [{ call.sameShape("x", "y") && call.sameShape("condition", "x") }]> {

@@ -65,7 +65,7 @@ public:
     // For a batch of rows, ND4J also takes the weights as a column, and returns one.
     bool isBatchOfRows = examples.size() == 1;
     if (isBatchOfRows && weights.rank() == 2 && mayBeEqual(weights.extent(1), 1))
-      static_cast<Tensor &>(weights) = removeAxes(weights, 1);
+      weights = weights.with(removeAxes(weights, 1));
     expectedWeights = "one for each example: a scalar or ";
     Results results = reduce(examples, error);
     if (isBatchOfRows && mode == LossReduce::None && checks)
@@ -86,7 +86,7 @@ private:
                 "weights has shape " + toString(given) + ", expected " + expectedWeights +
                     toString(shape) + ", where any extent may be 1");
     if (checks && isScalar)
-      static_cast<Tensor &>(weights) = assumeShape(weights, Shape(given.size(), 1));
+      weights = weights.with(assumeShape(weights, Shape(given.size(), 1)));
     return static_cast<bool>(checks);
   }
 

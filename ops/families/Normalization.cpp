@@ -73,7 +73,7 @@ Results BatchNormOp::decompose(Tracer &t) {
   auto [x, mean, variance, gamma, beta] = t.operands<5>();
   // A gamma that was left out arrives as the scalar 1.
   if (gamma.rank() == 0 && getHasGamma() && gamma.storedType == x.storedType)
-    static_cast<Tensor &>(gamma) = broadcastTo(gamma, variance.shape());
+    gamma = gamma.with(broadcastTo(gamma, variance.shape()));
   if (!getHasGamma()) {
     if (!beta && gamma.rank() > 0)
       beta = {gamma, "beta", gamma.storedType};

@@ -1,5 +1,6 @@
 #include "ops/Tracer.h"
-#include "ops/formulas/Formulas.h"
+
+#include <numeric>
 
 #define GET_OP_CLASSES
 #include "ops/families/Shapes.h.inc"
@@ -8,7 +9,7 @@ using namespace mlir;
 
 namespace sdfuse::sd {
 
-static Tensor reverseAxes(Tensor x) { return permute(x, Axes(llvm::reverse(x.axes()))); }
+static Tensor transposed(Tensor x) { return permute(x, Axes(llvm::reverse(x.axes()))); }
 
 Results ReshapeOp::decompose(Tracer &t) {
   constexpr int64_t rowMajorMark = -99, columnMajorMark = -102;
@@ -40,7 +41,7 @@ Results ReshapeOp::decompose(Tracer &t) {
   if (!checks.that(mayBeEqual(product(shape), x.size()), cannot))
     return {};
   if (isColumnMajor)
-    return {reverseAxes(reshape(reverseAxes(x), Shape(llvm::reverse(shape))))};
+    return {transposed(reshape(transposed(x), Shape(llvm::reverse(shape))))};
   return {reshape(x, shape)};
 }
 
@@ -48,7 +49,7 @@ static Results permuteBy(Tracer &t, Axes order) {
   auto [x, orderInput] = t.storedOperands<2>();
   Checks checks = t.expect();
   if (checks.known(orderInput, order) && order.empty())
-    return {reverseAxes(x)};
+    return {transposed(x)};
   if (!checks.onePerAxis("order", order.size(), x).axes(x, order))
     return {};
   return {permute(x, order)};
@@ -122,11 +123,6 @@ Results StackOp::decompose(Tracer &t) {
   return {join(parts, axis)};
 }
 
-static Results split(Tensor x, int64_t axis, int64_t count, Extent length) {
-  return Results(llvm::map_range(
-      llvm::seq(count), [&](int64_t part) { return sliceAlong(x, axis, length * part, length); }));
-}
-
 Results SplitOp::decompose(Tracer &t) {
   auto [x] = t.storedOperands<1>();
   int64_t axis = getAxis(), count = getCount();
@@ -138,7 +134,24 @@ Results SplitOp::decompose(Tracer &t) {
                                             " does not divide into " + Twine(count) + " parts"))
     return {};
   t.assumeNonNegative(left * -1);
-  return split(x, axis, count, length);
+  return cutAlong(x, axis, Shape(count, length));
+}
+
+Results SplitVOp::decompose(Tracer &t) {
+  auto [x, sizesInput, axisInput] = t.storedOperands<3>();
+  int64_t axis = getAxis();
+  Shape sizes;
+  Checks checks = t.expect();
+  checks.knownShape(sizesInput, sizes).known(axisInput, axis).axis(x, axis);
+  checks.that(!sizes.empty(), "needs a size");
+  if (!checks.that(getCount() == 0 || getCount() == std::ssize(sizes),
+                   "count is " + Twine(getCount()) + " but there are " + Twine(sizes.size()) + " sizes"))
+    return {};
+  Extent total = std::accumulate(sizes.begin(), sizes.end(), Extent(0));
+  if (!checks.nonNegative(x.extent(axis) - total, "sizes " + toString(sizes) + " do not fit in axis " +
+                                            Twine(axis) + " of x " + toString(x.shape())))
+    return {};
+  return cutAlong(x, axis, sizes);
 }
 
 Results UnstackOp::decompose(Tracer &t) {
@@ -152,7 +165,7 @@ Results UnstackOp::decompose(Tracer &t) {
   shape[axis] = count;
   if (!checks.within("count", count, 1, mostResults).shape(x, shape))
     return {};
-  Results parts = split(assumeShape(x, shape), axis, count, 1);
+  Results parts = cutAlong(assumeShape(x, shape), axis, Shape(count, 1));
   for (Tensor &part : parts)
     part = removeAxes(part, axis);
   return parts;
@@ -175,6 +188,35 @@ Results TileOp::decompose(Tracer &t) {
   if (!checks)
     return {};
   return {reshape(placeAxes(x, placed, apart), merged)};
+}
+
+Results BroadcastToOp::decompose(Tracer &t) {
+  auto [x, shapeInput] = t.storedOperands<2>();
+  Shape shape;
+  Checks checks = t.expect();
+  if (!checks.knownShape(shapeInput, shape) || !checks.broadcastsTo(x, shape))
+    return {};
+  return {broadcastTo(x, shape)};
+}
+
+Results ReverseOp::decompose(Tracer &t) {
+  auto [x, axesInput] = t.storedOperands<2>();
+  Axes axes(getAxes());
+  if (!t.expect().known(axesInput, axes).axes(x, axes))
+    return {};
+  return {reverse(x, axes)};
+}
+
+Results FillOp::decompose(Tracer &t) {
+  auto [shapeInput, valueInput] = t.storedOperands<2>();
+  Type dtype = getDtype();
+  if (isa<NoneType>(dtype))
+    dtype = valueInput ? valueInput.dtype() : t.getBuilder().getF32Type();
+  Shape shape;
+  if (!t.expect().knownShape(shapeInput, shape).isScalar(valueInput).isSupported(dtype))
+    return {};
+  Tensor zero = convert(shapeInput.scalar(0), dtype);
+  return {broadcastTo(valueInput ? scalarLike(valueInput, zero) : zero.scalar(getValue()), shape)};
 }
 
 /// `query(x, zero)` has a scalar of the result's dtype to build on.

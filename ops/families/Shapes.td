@@ -1,4 +1,4 @@
-// Ops that rearrange elements.
+// Ops that rearrange elements, ask for a shape or make a tensor of one.
 
 #ifndef SDFUSE_OPS_FAMILIES_SHAPES_TD
 #define SDFUSE_OPS_FAMILIES_SHAPES_TD
@@ -75,6 +75,19 @@ def SD_SplitOp : SD_NamedOp<"split", "split"> {
   let results = (outs Variadic<SD_Tensor>:$parts);
 }
 
+def SD_SplitVOp : SD_NamedOp<"split_v", "splitV"> {
+  let summary = "consecutive parts of `x` along `axis`, with the extents `sizes`";
+  let description = [{
+    As in ND4J, the parts may end before the axis does. `count` is their number, and is needed only
+    where a call decides `sizes`. A third input overrides `axis`.
+  }];
+  let tensorflow = "SplitV";
+  let arguments = (ins SD_Tensor:$x, SD_Static:$sizes, Optional<SD_Static>:$axis_input,
+                       SD_Int<"0">:$axis, SD_Int<"0">:$count);
+  let parameters = ["x", "sizes", "count", "axis"];
+  let results = (outs Variadic<SD_Tensor>:$parts);
+}
+
 def SD_UnstackOp : SD_NamedOp<"unstack", "unstack"> {
   let summary = "the slices of `x` along `axis`, which they lack";
   let description = "`count` is the extent of that axis. It is needed only where that is dynamic.";
@@ -90,6 +103,37 @@ def SD_TileOp : SD_NamedOp<"tile", "tile"> {
   let onnx = "Tile";
   let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$repeats_input, SD_Ints:$repeats);
   let parameters = ["x", "repeats"];
+}
+
+def SD_BroadcastToOp : SD_NamedOp<"broadcast_to", "broadcastTo"> {
+  let summary = "`x`, repeated to `shape` as NumPy would broadcast it";
+  let tensorflow = "BroadcastTo";
+  let onnx = "Expand";
+  let arguments = (ins SD_Tensor:$x, SD_Static:$shape);
+}
+
+def SD_ReverseOp : SD_NamedOp<"reverse", "reverse"> {
+  let summary = "`x` with its elements in the opposite order along `axes`";
+  let description = "With no axes nothing moves. A second input overrides `axes`.";
+  let aliases = ["reverse_v2"];
+  let tensorflow = "ReverseV2";
+  let arguments = (ins SD_Tensor:$x, Optional<SD_Static>:$axes_input, SD_Ints:$axes);
+  let parameters = ["x", "axes"];
+}
+
+def SD_FillDType : SD_DType<"D", "0"> { let typedFallback = "5"; }
+
+def SD_FillOp : SD_NamedOp<"fill", "fill"> {
+  let summary = "a tensor of `shape` whose elements are all `value`";
+  let description = [{
+    A second input, a scalar, overrides `value`. Unless a dArg names a dtype, the result has that of
+    this input, or else float32.
+  }];
+  let tensorflow = "Fill";
+  let onnx = "ConstantOfShape";
+  let arguments = (ins SD_Static:$shape, Optional<SD_Tensor>:$value_input, SD_Real<"0">:$value,
+                       SD_FillDType:$dtype);
+  let parameters = ["shape", "dtype", "value"];
 }
 
 // Needs only the shape of `x`. The result has ND4J's type `dtypeCode` unless a dArg names another.
@@ -162,8 +206,19 @@ def : SD_CustomIf<SD_ConcatOp, [{ !call.integer("axis_is_input") }],
 let takes = "Numbers" in {
   def : SD_Custom<SD_SplitOp, [SD_Field<"Int", "numSplit", "count">,
                                SD_Field<"Int", "splitDim", "axis">]>;
+  def : SD_CustomIf<SD_SplitVOp, [{ !call.has("axis_input") && call.integer("count") > 0 }],
+                    [SD_Field<"Int", "numSplit", "count">, SD_Field<"Int", "splitDim", "axis">]>;
   def : SD_Custom<SD_UnstackOp>;
 }
+// ND4J differentiates a `reverse` by its iArgs.
+def : SD_CustomIf<SD_ReverseOp, [{ !call.has("axes_input") && !call.list("axes").empty() }]>;
+// ND4J has no gradient for a value that is an input, and gives an empty result the shape [0].
+def : SD_CustomIf<SD_FillOp, [{
+  !call.has("value_input") && DType(call.integer("dtype")) != DType::Bool &&
+      call.extent("shape", 0) > 0 && Call::isPositive(call.inputs.front())
+}]>;
+// ND4J cannot differentiate a `broadcast_to`, but can its decomposition.
+def : SD_CustomIf<SD_BroadcastToOp, "false">;
 def : SD_Custom<SD_RankOp> { let adjust = [{ lists.dargs.clear(); }]; }
 
 foreach op = [SD_StackOp, SD_TileOp, SD_ShapeOfOp, SD_SizeOp, SD_ZerosLikeOp, SD_OnesLikeOp,

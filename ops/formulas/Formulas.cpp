@@ -41,20 +41,6 @@ Tensor logSoftmax(Tensor x, int64_t axis) {
 
 Tensor deviations(Tensor x, ArrayRef<int64_t> axes) { return x - mean(x, axes, KeepDims::Yes); }
 
-Tensor insertAxis(Tensor x, int64_t axis) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin() + axis, 1);
-  return placeAxes(x, otherAxes(x.rank() + 1, axis), shape);
-}
-
-Tensor removeAxes(Tensor x, ArrayRef<int64_t> axes) {
-  Axes placed;
-  int64_t next = 0;
-  for (int64_t axis : x.axes())
-    placed.push_back(llvm::is_contained(axes, axis) ? ViewOp::dropped : next++);
-  return placeAxes(x, placed, dropAxes(x.shape(), axes));
-}
-
 Tensor alongAxis(Tensor vector, int64_t axis, Tensor model) {
   Shape shape(model.rank(), 1);
   shape[axis] = model.extent(axis);

@@ -25,10 +25,6 @@ Tensor logSoftmax(Tensor x, int64_t axis);
 /// `x` less its mean along `axes`.
 Tensor deviations(Tensor x, llvm::ArrayRef<int64_t> axes);
 
-/// `x` with a new axis of extent 1 at `axis`.
-Tensor insertAxis(Tensor x, int64_t axis);
-/// `x` without `axes`, whose extents are 1.
-Tensor removeAxes(Tensor x, llvm::ArrayRef<int64_t> axes);
 /// A rank-1 tensor, set along `axis` of `model` and converted to its dtype.
 Tensor alongAxis(Tensor vector, int64_t axis, Tensor model);
 

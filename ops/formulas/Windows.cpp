@@ -40,4 +40,13 @@ Windows::Windows(Tensor x, ArrayRef<Slide> slides, double outside) : loops(x.axe
   elements = load(x, position, shape, {}, outside);
 }
 
+Tensor meanWithoutPadding(Tensor x, ArrayRef<Slide> slides) {
+  Windows windows(x, slides, 0);
+  Shape plane(x.rank(), 1);
+  for (const Slide &slide : slides)
+    plane[slide.axis] = x.extent(slide.axis);
+  Windows ones(broadcastTo(x.scalar(1), plane), slides, 0);
+  return sum(windows.elements, windows.within) / sum(ones.elements, ones.within);
+}
+
 } // namespace sdfuse::sd

@@ -40,4 +40,7 @@ struct Windows {
   Axes within;
 };
 
+/// The mean of each window of `x`, in which the padding has no part.
+Tensor meanWithoutPadding(Tensor x, llvm::ArrayRef<Slide> slides);
+
 } // namespace sdfuse::sd

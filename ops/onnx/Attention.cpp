@@ -22,7 +22,7 @@ Input byHead(Node &n, const Input &x, StringRef headsAttribute) {
   }
   int64_t heads = n.integer(headsAttribute);
   Extent features = n.share(x.extent(2), heads, "the last extent of " + x.name);
-  return {swapTimeAndHeads(splitAxis(x, 2, {heads, features})), x.name, x.storedType};
+  return x.with(swapTimeAndHeads(splitAxis(x, 2, {heads, features})));
 }
 
 /// Undoes `byHead`.
@@ -50,10 +50,9 @@ Tensor attentionBias(Node &n, Tensor scores, const Input &mask, const Input &len
   if (mask) {
     n.need(n.expect().rankAtLeast(mask, 1));
     // A mask that is short of keys hides the others.
-    Input padded = mask;
     Extent known = mask.extent(-1), keys = scores.extent(3);
     n.needNonNegative(keys - known, "attn_mask has more keys than K");
-    static_cast<Tensor &>(padded) = sliceAlong(mask, mask.rank() - 1, 0, keys);
+    Input padded = mask.with(sliceAlong(mask, mask.rank() - 1, 0, keys));
     Tensor full = broadcastInput(n, padded, scores.shape());
     if (mask.dtype().isInteger(1))
       keepOnly(full);
@@ -135,7 +134,7 @@ Results rotaryEmbedding(Node &n) {
 
   auto perPair = [&](Input table) {
     if (positions)
-      static_cast<Tensor &>(table) = n.call("gather", {table, positions});
+      table = table.with(n.call("gather", {table, positions}));
     n.need(n.expect().rank(table, 3));
     return insertAxis(broadcastInput(n, table, {x.extent(0), x.extent(2), half}), 1);
   };

@@ -220,22 +220,19 @@ Results averagePool(Node &n) {
   auto [x] = n.inputs<1>();
   n.need(n.expect().isFloat(x));
   Geometry geometry = poolingGeometry(n, x);
-  Windows windows(x, geometry.slides, 0);
-  Shape plane(x.rank(), 1);
   bool countsPadding = n.flag("count_include_pad"), isAlwaysFull = !n.flag("ceil_mode");
   for (auto [slide, after] : llvm::zip_equal(geometry.slides, geometry.after)) {
-    plane[slide.axis] = x.extent(slide.axis);
     isAlwaysFull &= slide.before == 0 && after == 0;
     // ONNX's reference counts what overhangs the padding; ONNX Runtime and PyTorch do not.
     if (countsPadding && n.flag("ceil_mode"))
-      n.needNonNegative(slide.before + plane[slide.axis] + after -
+      n.needNonNegative(slide.before + x.extent(slide.axis) + after -
                             (slide.count - 1) * slide.stride - slide.span(),
                         "sdfuse lacks count_include_pad for windows that overhang the padding");
   }
-  if (countsPadding || isAlwaysFull)
-    return {mean(windows.elements, windows.within)};
-  Windows ones(broadcastTo(x.scalar(1), plane), geometry.slides, 0);
-  return {sum(windows.elements, windows.within) / sum(ones.elements, ones.within)};
+  if (!countsPadding && !isAlwaysFull)
+    return {meanWithoutPadding(x, geometry.slides)};
+  Windows windows(x, geometry.slides, 0);
+  return {mean(windows.elements, windows.within)};
 }
 
 Tensor lpNormOver(Node &n, Tensor x, ArrayRef<int64_t> axes, KeepDims keep) {

@@ -19,14 +19,6 @@ struct Term {
   Labels labels;
 };
 
-int64_t indexIn(ArrayRef<int64_t> labels, int64_t label) {
-  return llvm::find(labels, label) - labels.begin();
-}
-
-Axes indicesIn(ArrayRef<int64_t> all, ArrayRef<int64_t> labels) {
-  return Axes(llvm::map_range(labels, [&](int64_t label) { return indexIn(all, label); }));
-}
-
 Labels distinct(ArrayRef<int64_t> labels) {
   llvm::SmallSetVector<int64_t, 8> set(labels.begin(), labels.end());
   return Labels(set.getArrayRef());
@@ -58,7 +50,7 @@ Term withDistinctLabels(const Term &term, const std::map<int64_t, Extent> &exten
   SmallVector<AffineExpr> position;
   for (auto [label, extent] : llvm::zip_equal(term.labels, whole))
     position.push_back(extent == extents.at(label)
-                           ? x.builder().getAffineDimExpr(indexIn(varying, label))
+                           ? x.builder().getAffineDimExpr(positionIn(varying, label))
                            : x.builder().getAffineConstantExpr(0));
   Shape shape(llvm::map_range(varying, [&](int64_t label) { return extents.at(label); }));
   return {varying == term.labels ? x : load(x, position, shape), varying};
@@ -81,10 +73,7 @@ Term multiply(Term lhs, Term rhs, function_ref<bool(int64_t)> isNeeded) {
   llvm::append_range(loops, rhs.labels);
   Labels kept = distinct(llvm::filter_to_vector(loops, isNeeded));
   loops.insert(loops.begin(), kept.begin(), kept.end());
-  loops = distinct(loops);
-  return {contract(lhs.tensor, indicesIn(loops, lhs.labels), rhs.tensor,
-                   indicesIn(loops, rhs.labels), std::ssize(kept)),
-          kept};
+  return {contractInOrder(lhs.tensor, lhs.labels, rhs.tensor, rhs.labels, distinct(loops), std::ssize(kept)), kept};
 }
 
 Results einsum(Node &n) {
@@ -138,7 +127,7 @@ Results einsum(Node &n) {
     product = product.tensor ? multiply(product, factor, isNeeded) : factor;
   }
   product = sumUnless(product, isNeeded);
-  return {permute(product.tensor, indicesIn(product.labels, wanted))};
+  return {permute(product.tensor, positionsIn(product.labels, wanted))};
 }
 
 } // namespace

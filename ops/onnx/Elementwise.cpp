@@ -1,16 +1,11 @@
 // Arithmetic, logic and conversions.
 
-#include "ops/families/Trigonometry.h"
 #include "ops/onnx/Node.h"
 
 using namespace mlir;
 
 namespace sdfuse::sd::onnx {
 namespace {
-
-Definition plain(Tensor (*formula)(Tensor)) {
-  return ofFloat([formula](Node &, Tensor x) { return formula(x); });
-}
 
 Tensor foldInputs(Node &n, StringRef op) {
   SmallVector<Input> inputs = n.allInputs();
@@ -89,6 +84,17 @@ Tensor shift(Node &n, Tensor x, Tensor amount) {
   // The primitive shifts zeros in, so a negative number goes through its complement.
   Tensor sign = -convert(x < 0, x.dtype());
   return select(isInRange, map(Fn::shift_right, {x ^ sign, amount}), 0) ^ sign;
+}
+
+Results complement(Node &n) {
+  auto [x] = n.inputs<1>();
+  n.need(n.expect().isInteger(x));
+  return {-x - 1};
+}
+
+Results castLike(Node &n) {
+  auto [x, model] = n.storedInputs<2>();
+  return {convert(x, model.dtype())};
 }
 
 Results negation(Node &n) {
@@ -184,15 +190,15 @@ Mappings elementwiseMappings() {
       {"Sin", 7, "input", "", as("sin")},
       {"Cos", 7, "input", "", as("cos")},
       {"Tanh", 6, "input", "", as("tanh")},
-      {"Tan", 7, "input", "", plain(tan)},
-      {"Asin", 7, "input", "", plain(asin)},
-      {"Acos", 7, "input", "", plain(acos)},
-      {"Atan", 7, "input", "", plain(atan)},
-      {"Sinh", 9, "input", "", plain(sinh)},
-      {"Cosh", 9, "input", "", plain(cosh)},
-      {"Asinh", 9, "input", "", plain(asinh)},
-      {"Acosh", 9, "input", "", plain(acosh)},
-      {"Atanh", 9, "input", "", plain(atanh)},
+      {"Tan", 7, "input", "", as("tan")},
+      {"Asin", 7, "input", "", as("asin")},
+      {"Acos", 7, "input", "", as("acos")},
+      {"Atan", 7, "input", "", as("atan")},
+      {"Sinh", 9, "input", "", as("sinh")},
+      {"Cosh", 9, "input", "", as("cosh")},
+      {"Asinh", 9, "input", "", as("asinh")},
+      {"Acosh", 9, "input", "", as("acosh")},
+      {"Atanh", 9, "input", "", as("atanh")},
       {"Add", 7, "A B", "", as("add")},
       {"Sub", 7, "A B", "", as("subtract")},
       {"Mul", 7, "A B", "", as("multiply")},
@@ -214,25 +220,16 @@ Mappings elementwiseMappings() {
       {"Xor", 7, "A B", "", as("xor")},
       {"Not", 1, "X", "", negation},
       {"Where", 9, "condition X Y", "", as("select")},
-      {"IsNaN", 9, "X", "", ofFloat([](Node &, Tensor x) { return notEqual(x, x); })},
+      {"IsNaN", 9, "X", "", as("isnan")},
       {"IsInf", 10, "X", "detect_negative detect_positive", ofFloat(isInfinite)},
       {"BitwiseAnd", 18, "A B", "", bitwise(Fn::bit_and)},
       {"BitwiseOr", 18, "A B", "", bitwise(Fn::bit_or)},
       {"BitwiseXor", 18, "A B", "", bitwise(Fn::bit_xor)},
-      {"BitwiseNot", 18, "X", "",
-       [](Node &n) -> Results {
-         auto [x] = n.inputs<1>();
-         n.need(n.expect().isInteger(x));
-         return {-x - 1};
-       }},
+      {"BitwiseNot", 18, "X", "", complement},
       {"BitShift", 11, "X Y", "direction=LEFT|RIGHT", ofIntegers(shift)},
       {"Cast", 6, "input", "to:type ~saturate ~round_mode",
        [](Node &n) -> Results { return {convert(n.storedInputs<1>()[0], n.dtype("to"))}; }},
-      {"CastLike", 15, "input target_type", "~saturate ~round_mode",
-       [](Node &n) -> Results {
-         auto [x, model] = n.storedInputs<2>();
-         return {convert(x, model.dtype())};
-       }},
+      {"CastLike", 15, "input target_type", "~saturate ~round_mode", castLike},
       {"QuantizeLinear", 10, "x y_scale y_zero_point?",
        "axis block_size output_dtype:type precision:type ~saturate", quantize},
       {"DequantizeLinear", 10, "x x_scale x_zero_point?", "axis block_size output_dtype:type",

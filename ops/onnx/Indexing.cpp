@@ -1,5 +1,6 @@
 // Slices, gathers, scatters and padding.
 
+#include "ops/formulas/Addresses.h"
 #include "ops/onnx/Node.h"
 
 using namespace mlir;
@@ -58,13 +59,6 @@ Results gathering(Node &n) {
   return {take(x, axis, checkedIndices(n, indices, x.extent(axis)))};
 }
 
-/// Where each element of a tensor of `shape` lies in the data, as `load` and `spread` take it.
-struct Addresses {
-  Shape shape;
-  SmallVector<AffineExpr> position;
-  SmallVector<Tensor> indices;
-};
-
 Addresses addressElements(Node &n, const Input &x, const Input &indices) {
   n.need(n.expect().isInteger(indices).rank(indices, x.rank()));
   int64_t axis = n.axisOf(x, n.integer("axis", 0));
@@ -76,35 +70,16 @@ Addresses addressElements(Node &n, const Input &x, const Input &indices) {
       indices.shape(), positionWithIndex(x, axis), {checkedIndices(n, indices, x.extent(axis))}};
 }
 
-Addresses addressSlices(Node &n, const Input &x, const Input &indices) {
-  int64_t batch = n.integer("batch_dims", 0), outer = indices.rank() - 1;
+Addresses addressByTuples(Node &n, const Input &x, const Input &indices) {
+  int64_t batch = n.integer("batch_dims", 0);
   Checks checks = n.expect();
-  n.need(checks.isInteger(indices).rankAtLeast(indices, 1).within("batch_dims", batch, 0, outer));
-  checks.isStatic(indices.extent(-1), "the last extent of indices");
-  int64_t depth = indices.extent(-1).size();
-  n.need(checks.within("the last extent of indices", depth, 0, x.rank() - batch));
-
-  Shape tuples = indices.shape();
-  for (int64_t axis : llvm::seq(batch)) {
+  n.need(checks.rankAtLeast(indices, 1).within("batch_dims", batch, 0, indices.rank() - 1));
+  n.need(checks.indexTuples(indices, 0, x.rank() - batch));
+  for (int64_t axis : llvm::seq(batch))
     n.need(checks.sameExtent(indices, axis, x, axis));
-    tuples[axis] = x.extent(axis);
-  }
-  Addresses at;
-  at.shape = dropAxes(tuples, outer);
-  llvm::append_range(at.shape, ArrayRef<Extent>(x.shape()).drop_front(batch + depth));
-  for (int64_t axis : x.axes()) {
-    int64_t entry = axis - batch;
-    bool isIndexed = entry >= 0 && entry < depth;
-    at.position.push_back(n.builder().getAffineDimExpr(isIndexed   ? std::ssize(at.shape) + entry
-                                                       : entry < 0 ? axis
-                                                                   : outer + entry - depth));
-    if (!isIndexed)
-      continue;
-    Tensor column = removeAxes(sliceAlong(assumeShape(indices, tuples), outer, entry, 1), outer);
-    at.indices.push_back(
-        placeAxes(checkedIndices(n, column, x.extent(axis)), axisRange(0, outer), at.shape));
-  }
-  return at;
+  return addressTuples(x, indices, batch, [&](Tensor column, int64_t axis) {
+    return checkedIndices(n, column, x.extent(axis));
+  });
 }
 
 using Addressing = Addresses (*)(Node &, const Input &, const Input &);
@@ -112,16 +87,14 @@ using Addressing = Addresses (*)(Node &, const Input &, const Input &);
 Definition gatherBy(Addressing address) {
   return [address](Node &n) -> Results {
     auto [x, indices] = n.storedInputs<2>();
-    Addresses at = address(n, x, indices);
-    return {load(x, at.position, at.shape, at.indices)};
+    return {address(n, x, indices).gatherFrom(x)};
   };
 }
 
 Tensor scatter(Node &n, const Input &x, const Addresses &at, Tensor updates, StringRef reduction) {
   Type counter = n.builder().getI32Type();
-  auto total = [&](Tensor terms) { return spread(terms, at.position, x.shape(), at.indices); };
-  Tensor sums = total(x.dtype().isInteger(1) ? convert(updates, counter) : updates);
-  Tensor counts = total(broadcastTo(n.constant(1, counter), at.shape));
+  Tensor sums = at.addUpLike(x, x.dtype().isInteger(1) ? convert(updates, counter) : updates);
+  Tensor counts = at.addUpLike(x, broadcastTo(n.constant(1, counter), at.shape));
   if (reduction == "none") {
     n.t.require(counts <= 1, "two updates go to one element");
     return select(counts > 0, convert(sums, x.dtype()), x);
@@ -137,7 +110,7 @@ Definition scatterBy(Addressing address) {
     auto [x, indices, updates] = n.inputs<3>();
     Addresses at = address(n, x, indices);
     n.need(n.expect().sameDType(updates, x).shape(updates, at.shape));
-    return {scatter(n, x, at, assumeShape(updates, at.shape), n.choice("reduction"))};
+    return {scatter(n, x, at, updates, n.choice("reduction"))};
   };
 }
 
@@ -258,11 +231,11 @@ Mappings indexingMappings() {
       {"Slice", 10, "data starts ends axes? steps?", "", slicing},
       {"Gather", 1, "data indices", "axis", gathering},
       {"GatherElements", 11, "data indices", "axis", gatherBy(addressElements)},
-      {"GatherND", 11, "data indices", "batch_dims", gatherBy(addressSlices)},
+      {"GatherND", 11, "data indices", "batch_dims", gatherBy(addressByTuples)},
       {"ScatterElements", 11, "data indices updates", "axis reduction=none|add|mean",
        scatterBy(addressElements)},
       {"ScatterND", 11, "data indices updates", "reduction=none|add|mean",
-       scatterBy(addressSlices)},
+       scatterBy(addressByTuples)},
       {"TensorScatter", 24, "past_cache update write_indices?", "axis mode=linear|circular",
        updateCache},
       {"ReverseSequence", 10, "input sequence_lens", "batch_axis time_axis", reverseSequences},

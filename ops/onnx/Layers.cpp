@@ -81,7 +81,7 @@ Results likelihoodLoss(Node &n) {
 Results crossEntropyLoss(Node &n) {
   auto [scores, labels, weights] = n.inputs<3>();
   n.need(n.expect().isFloat(scores).rankAtLeast(scores, 2));
-  Input logs = {preciseLogSoftmax(scores, 1), scores.name, scores.storedType};
+  Input logs = scores.with(preciseLogSoftmax(scores, 1));
   return {negativeLogLikelihood(n, logs, labels, weights), logs};
 }
 

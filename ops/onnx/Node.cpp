@@ -91,8 +91,7 @@ void Node::need(bool condition, const Twine &message) const {
 }
 
 void Node::needNonNegative(Extent extent, const Twine &message) {
-  need(extent.sizeOr(0) >= 0, message);
-  t.assumeNonNegative(extent);
+  need(expect().nonNegative(extent, message));
 }
 
 int64_t Node::axisOf(const Input &x, int64_t axis) const {
@@ -122,12 +121,8 @@ Axes Node::numbersIn(const Input &x, Axes fallback) const {
 }
 
 Shape Node::shapeIn(const Input &x) {
-  Shape shape = extentsIn(x);
-  need(expect().within("the length of " + x.name, std::ssize(shape), 0, mostResults));
-  for (Extent extent : shape) {
-    need(expect().within("an entry of " + x.name, extent.sizeOr(0), 0, largestExtent));
-    t.assumeNonNegative(extent);
-  }
+  Shape shape;
+  need(expect().knownShape(x, shape));
   return shape;
 }
 
@@ -182,8 +177,7 @@ Definition ofFloat(std::function<Tensor(Node &, Tensor)> formula) {
 }
 
 Tensor take(Tensor x, int64_t axis, Tensor indices) {
-  Selection slices(x, indices, axis);
-  return load(x, slices.position, slices.shape, slices.index);
+  return addressSlices(x, axis, indices).gatherFrom(x);
 }
 
 SmallVector<AffineExpr> positionWithIndex(Tensor x, int64_t axis) {
@@ -205,11 +199,6 @@ Tensor mergeAxes(Tensor x, int64_t first, int64_t count) {
   return reshape(x, shape);
 }
 
-Tensor widened(Tensor x) {
-  bool isNarrow = x && x.isFloat() && x.dtype().getIntOrFloatBitWidth() == 16;
-  return isNarrow ? convert(x, x.builder().getF32Type()) : x;
-}
-
 Tensor asPreciseFloat(Tensor x) { return x.isFloat() ? x : convert(x, x.builder().getF64Type()); }
 
 Tensor preciseLogSoftmax(Tensor x, int64_t axis) {
@@ -220,9 +209,7 @@ Tensor preciseLogSoftmax(Tensor x, int64_t axis) {
 }
 
 Tensor broadcastInput(Node &n, const Input &x, ArrayRef<Extent> shape) {
-  std::optional<Shape> both = broadcastShapes(shape, x.shape());
-  n.need(both && mayBeEqual(*both, shape), x.name + " has shape " + toString(x.shape()) +
-                                               ", which does not broadcast to " + toString(shape));
+  n.need(n.expect().broadcastsTo(x, shape));
   return broadcastTo(x, shape);
 }
 

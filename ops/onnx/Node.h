@@ -81,11 +81,11 @@ public:
 
   template <size_t N>
   std::array<Input, N> inputs() {
-    return firstOf<N>(allInputs());
+    return firstInputs<N>(allInputs());
   }
   template <size_t N>
   std::array<Input, N> storedInputs() {
-    return firstOf<N>(allStoredInputs());
+    return firstInputs<N>(allStoredInputs());
   }
   llvm::SmallVector<Input> allInputs() { return placed(t.allOperands()); }
   llvm::SmallVector<Input> allStoredInputs() { return placed(t.allStoredOperands()); }
@@ -150,14 +150,6 @@ public:
   const int64_t numOutputs;
 
 private:
-  template <size_t N>
-  static std::array<Input, N> firstOf(llvm::SmallVector<Input> all) {
-    all.resize(N);
-    std::array<Input, N> first;
-    llvm::move(all, first.begin());
-    return first;
-  }
-
   llvm::SmallVector<Input> placed(llvm::SmallVector<Input> operands) const;
 
   const Mapping &mapping;
@@ -174,8 +166,6 @@ llvm::SmallVector<mlir::AffineExpr> positionWithIndex(Tensor x, int64_t axis);
 Tensor splitAxis(Tensor x, int64_t axis, ArrayRef<Extent> parts);
 /// `x` with `count` axes, from `first` on, merged into one.
 Tensor mergeAxes(Tensor x, int64_t first, int64_t count);
-/// `x`, which may be absent, as float32 if it is a 16-bit float.
-Tensor widened(Tensor x);
 /// `x` if it is a float, and else `x` as float64, since float32 holds too few integers.
 Tensor asPreciseFloat(Tensor x);
 /// Keeps the digits of a logarithm near 0, which `logSoftmax` loses beside the maximum's 1.

@@ -18,12 +18,7 @@ Mapping reduction(StringRef opType, Formula formula) {
       axes = x.axes();
     n.need(n.expect().axes(x, axes));
     Tensor result = convert(formula(n, x, axes), x.dtype());
-    if (!n.flag("keepdims", true))
-      return {result};
-    Shape shape = x.shape();
-    for (int64_t axis : axes)
-      shape[axis] = 1;
-    return {placeAxes(result, otherAxes(x.rank(), axes), shape)};
+    return {n.flag("keepdims", true) ? insertAxes(result, axes) : result};
   };
   return {opType, 1, "data axes?", "axes keepdims noop_with_empty_axes", define};
 }

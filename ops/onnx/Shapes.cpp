@@ -58,12 +58,8 @@ Results unsqueeze(Node &n) {
     n.need(n.expect().within("an axis", axis, -rank, rank - 1));
     axis += axis < 0 ? rank : 0;
   }
-  SmallVector<int64_t> kept = otherAxes(rank, axes);
-  n.need(std::ssize(kept) == x.rank(), "an axis is named twice");
-  Shape shape(rank, 1);
-  for (auto [axis, extent] : llvm::zip_equal(kept, x.shape()))
-    shape[axis] = extent;
-  return {placeAxes(x, kept, shape)};
+  n.need(std::ssize(otherAxes(rank, axes)) == x.rank(), "an axis is named twice");
+  return {insertAxes(x, axes)};
 }
 
 Results concatenation(Node &n) {
@@ -87,16 +83,13 @@ Results splitting(Node &n) {
   std::string cannot = "cannot cut axis " + std::to_string(axis) + " of " + toString(x.shape()) +
                        " into " + std::to_string(n.numOutputs) + " parts of " + toString(lengths);
   n.need(std::ssize(lengths) == n.numOutputs, cannot);
-  Results parts;
-  Extent start = 0;
+  Extent left = whole;
   for (Extent length : lengths) {
-    n.needNonNegative(length, cannot);
-    n.needNonNegative(whole - start - length, cannot);
-    parts.push_back(sliceAlong(x, axis, start, length));
-    start = start + length;
+    left = left - length;
+    n.need(n.expect().nonNegative(length, cannot).nonNegative(left, cannot));
   }
-  n.needNonNegative(start - whole, cannot);
-  return parts;
+  n.needNonNegative(left * -1, cannot);
+  return cutAlong(x, axis, lengths);
 }
 
 Results expand(Node &n) {

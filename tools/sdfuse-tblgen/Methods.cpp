@@ -105,7 +105,9 @@ std::string cppName(StringRef name) {
 std::string pythonName(StringRef name) {
   bool isKeyword =
       is_contained<StringRef>({"and", "not", "or", "from", "in", "is", "lambda"}, name);
-  return convertToSnakeFromCamelCase(name) + (isKeyword ? "_" : "");
+  // NaN is one word.
+  std::string words = name.consume_back("NaN") ? name.str() + "Nan" : name.str();
+  return convertToSnakeFromCamelCase(words) + (isKeyword ? "_" : "");
 }
 
 std::vector<std::string> documentation(const Op &op) {

@@ -12,6 +12,7 @@ namespace {
 
 using sd::Axes;
 using sd::Fn;
+using sd::positionsIn;
 
 /// The op that is a scalar function, where there is one for any operands.
 llvm::StringRef opFor(Fn fn) {
@@ -41,12 +42,6 @@ Axes concatenate(std::initializer_list<llvm::ArrayRef<int64_t>> lists) {
   for (llvm::ArrayRef<int64_t> list : lists)
     llvm::append_range(all, list);
   return all;
-}
-
-/// Where each of `wanted` is in `loops`.
-Axes positionsIn(llvm::ArrayRef<int64_t> loops, llvm::ArrayRef<int64_t> wanted) {
-  return Axes(llvm::map_range(
-      wanted, [&](int64_t loop) { return llvm::find(loops, loop) - loops.begin(); }));
 }
 
 /// For inputs that are not empty. It may be minus infinity.

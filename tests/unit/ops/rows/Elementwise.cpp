@@ -213,6 +213,12 @@ static void addLogic(Table &table) {
                    {{{whole({m, n})}}},
                    {},
                    fixedType(DType::Bool)});
+  table.push_back({"isnan",
+                   Numbers,
+                   [](const Call &c) { return each(c[0], [](double x) { return std::isnan(x); }); },
+                   {{{real({m, n})}}},
+                   {},
+                   fixedType(DType::Bool)});
   table.push_back({"identity_n",
                    Anything,
                    [](const Call &c) { return Nds{c[0], c[1]}; },

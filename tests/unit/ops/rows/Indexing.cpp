@@ -99,15 +99,26 @@ static Nds scatterAdd(const Call &c) {
   return result;
 }
 
+/// The element of `x` that element `i` of the slices named by `tuples` stands for.
+static Index addressed(const Nd &tuples, const Index &i) {
+  int64_t batchRank = tuples.rank() - 1;
+  Index at(i.begin(), i.begin() + batchRank), target;
+  for (at.push_back(0); at.back() < tuples.extent(-1); ++at.back())
+    target.push_back(static_cast<int64_t>(tuples[at]));
+  target.insert(target.end(), i.begin() + batchRank, i.end());
+  return target;
+}
+
+static Nds gatherNd(const Call &c) {
+  Shape shape(c[1].shape.begin(), c[1].shape.end() - 1);
+  shape.insert(shape.end(), c[0].shape.begin() + c[1].extent(-1), c[0].shape.end());
+  return generate(shape, [&](const Index &i) { return c[0][addressed(c[1], i)]; });
+}
+
 static Nds scatterNdUpdate(const Call &c) {
   Nd result = c[0];
-  int64_t batchRank = c[1].rank() - 1;
   forEachIndex(c[2].shape, [&](const Index &i) {
-    Index at(i.begin(), i.begin() + batchRank), target;
-    for (at.push_back(0); at.back() < c[1].extent(-1); ++at.back())
-      target.push_back(static_cast<int64_t>(c[1][at]));
-    target.insert(target.end(), i.begin() + batchRank, i.end());
-    result.data[result.offsetOf(target)] = c[2][i];
+    result.data[result.offsetOf(addressed(c[1], i))] = c[2][i];
   });
   return result;
 }
@@ -188,6 +199,15 @@ void addIndexingRows(Table &table) {
                    {{{{x, x}}, "indices is float32, expected an integer"},
                     {{{x, indices({2}, 2)}, {{2}}}, "axis 2 is out of range: x has shape [3, 5]"},
                     {{{x}, {{0}}}, "needs indices as an input"}}});
+  table.push_back({"gather_nd",
+                   Takes::Anything,
+                   gatherNd,
+                   {{{real({4, 4, n}), indices({m, 2}, 4)}},
+                    {{rows, indices({m, 2, 1}, 6).as(DType::Int64)}},
+                    {{real({2, 3}), indices({2}, 2)}}},
+                   {{{{x, x}}, "indices is float32, expected an integer"},
+                    {{{x, indices({}, 2)}}, "indices has shape [], expected rank 1 or more"},
+                    {{{x, indices({3}, 2)}}, "the last extent of indices is 3, expected 1 to 2"}}});
   table.push_back({"scatter_add",
                    Takes::Numbers,
                    scatterAdd,

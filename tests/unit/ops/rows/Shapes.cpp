@@ -76,17 +76,24 @@ static Nds stack(const Call &c) {
   return concatenated(parts, c.iarg(0));
 }
 
-static Nds split(const Nd &x, int64_t count, int64_t axis) {
+static Nds cut(const Nd &x, const Shape &sizes, int64_t axis) {
   axis = x.axis(axis);
   Shape shape = x.shape;
-  shape[axis] /= count;
   Nds parts;
-  for (int64_t part = 0; part < count; ++part)
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    shape[axis] = size;
     parts.push_back(generate(shape, [&](Index i) {
-      i[axis] += part * shape[axis];
+      i[axis] += start;
       return x[i];
     }));
+    start += size;
+  }
   return parts;
+}
+
+static Nds split(const Nd &x, int64_t count, int64_t axis) {
+  return cut(x, Shape(count, x.extent(axis) / count), axis);
 }
 
 static Nds unstack(const Call &c) {
@@ -107,6 +114,43 @@ static Nds tile(const Call &c) {
   });
 }
 
+static Nds reverse(const Call &c) {
+  return generate(c[0].shape, [&](Index i) {
+    for (int64_t axis : c.listAt(1))
+      i[c[0].axis(axis)] = c[0].extent(axis) - 1 - i[c[0].axis(axis)];
+    return c[0][i];
+  });
+}
+
+/// The first dArg if there is one.
+static DType ownType(DType input, const Arguments &given) { return fixedType(input)(input, given); }
+
+static void addRepetitions(Table &table) {
+  Input x = real({m, n});
+  table.push_back({"tile",
+                   Anything,
+                   tile,
+                   {{{x}, {{2, 3}}}, {{x, list({1, 2})}}, {{x}, {{0, 1}}}},
+                   {{{{x}, {{2}}}, "repeats has 1 entries but x has shape [3, 5]"},
+                    {{{x}, {{2, -1}}}, "a repeat is -1, expected 0 to 2147483647"}}});
+  table.push_back({"broadcast_to",
+                   Anything,
+                   [](const Call &c) { return broadcastTo(c[0], c[1].integers()); },
+                   {{{real({3, 1}), list({2, 3, 9})}}, {{real({}), list({4})}}, {{real({1}), list({2, 0})}}},
+                   {{{{x, list({3, 1})}}, "x has shape [3, 5], which does not broadcast to [3, 1]"},
+                    {{{x, list({5})}}, "x has shape [3, 5], which does not broadcast to [5]"},
+                    {{{x, list({-1, 5})}}, "an entry of shape is -1, expected 0 to 281474976710656"}}});
+  table.push_back({"fill",
+                   Anything,
+                   [](const Call &c) { return broadcastTo(c.scalarAt(1, 0), c[0].integers()); },
+                   {{{list({3, 9}), real({})}},
+                    {{list({2, 3})}, {.targs = {-7}, .dargs = {DType::Int32}}},
+                    {{list({0, 3})}, {.targs = {1}, .dargs = {DType::Float32}}},
+                    {{list({})}, {.targs = {0.5}, .dargs = {DType::Float16}}}},
+                   {{{{list({2}), x}}, "value_input has shape [3, 5], expected a scalar"}},
+                   ownType});
+}
+
 static void addShapeQueries(Table &table) {
   auto add = [&](const std::string &op, const ResultType &type,
                  const std::function<Nd(const Nd &)> &query) {
@@ -117,15 +161,12 @@ static void addShapeQueries(Table &table) {
                      {{{{real({n})}, {.targs = {1}}}, "takes 0 targs but got 1"}},
                      type});
   };
-  ResultType own = [](DType input, const Arguments &given) {
-    return fixedType(input)(input, given);
-  };
   add("shape_of", fixedType(DType::Int64),
       [](const Nd &x) { return Nd({x.rank()}, {x.shape.begin(), x.shape.end()}); });
   add("size", fixedType(DType::Int64), [](const Nd &x) { return Nd(x.size()); });
   add("rank", fixedType(DType::Int32), [](const Nd &x) { return Nd(x.rank()); });
-  add("zeroslike", own, [](const Nd &x) { return broadcastTo(0, x.shape); });
-  add("ones_as", own, [](const Nd &x) { return broadcastTo(1, x.shape); });
+  add("zeroslike", ownType, [](const Nd &x) { return broadcastTo(0, x.shape); });
+  add("ones_as", ownType, [](const Nd &x) { return broadcastTo(1, x.shape); });
   table.push_back({"size_at",
                    Anything,
                    [](const Call &c) { return Nd(c[0].extent(c.iarg(0))); },
@@ -210,17 +251,25 @@ void addShapeRows(Table &table) {
                    {{{real({m, n * 2})}, {{2, -1}}}, {{real({m * 3, n})}, {{3}}}},
                    {{{{x}, {{2}}}, "axis 0 of x [3, 5] does not divide into 2 parts"},
                     {{{x}, {{0}}}, "count is 0, expected 1 to 4096"}}});
+  table.push_back({"split_v",
+                   Anything,
+                   [](const Call &c) { return cut(c[0], c[1].integers(), c.listAt(2)[0]); },
+                   {{{real({m, 6, n}), list({1, 3, 2})}, {{1, 3}}},
+                    {{real({m, n + 3}), list({2, 0, 1}), constant({}, {-1})}}},
+                   {{{{x, list({2, 2})}}, "sizes [2, 2] do not fit in axis 0 of x [3, 5]"},
+                    {{{x, list({2, 1})}, {{0, 3}}}, "count is 3 but there are 2 sizes"},
+                    {{{x, list({})}}, "needs a size"}}});
   table.push_back({"unstack",
                    Anything,
                    unstack,
                    {{{real({m, 2, n})}, {{1}}}, {{real({n, 3})}, {{-1, 3}}}},
                    {{{{x}, {{0, 4}}}, "x has shape [3, 5], expected [4, 5]"}}});
-  table.push_back({"tile",
+  table.push_back({"reverse",
                    Anything,
-                   tile,
-                   {{{x}, {{2, 3}}}, {{x, list({1, 2})}}, {{x}, {{0, 1}}}},
-                   {{{{x}, {{2}}}, "repeats has 1 entries but x has shape [3, 5]"},
-                    {{{x}, {{2, -1}}}, "a repeat is -1, expected 0 to 2147483647"}}});
+                   reverse,
+                   {{{cube}, {{0, -1}}}, {{x, list({1})}}, {{x}}},
+                   {{{{x}, {{1, -1}}}, "axis 1 is named twice"}}});
+  addRepetitions(table);
   addShapeQueries(table);
   addRange(table);
 }

@@ -112,6 +112,7 @@ final class Elementwise extends Table {
     sameValues("gte a number", () -> sd.gte(of(1, 2, 3), 2));
     sameValues("lt a number", () -> sd.lt(of(1, 2, 3), 2));
     sameValues("lte a number", () -> sd.lte(of(1, 2, 3), 2));
+    sameValues("isNaN", () -> sd.math.isNaN(of(1, Double.NaN, Double.POSITIVE_INFINITY)));
     sameValues("and", () -> sd.math.and(flags(3, 4), flags(3, 4)));
     sameValues("or", () -> sd.math.or(flags(3, 4), flags(3, 4)));
     sameValues("xor", () -> sd.math.xor(flags(3, 4), flags(3, 4)));

@@ -4,6 +4,7 @@ import java.util.Arrays;
 import org.nd4j.autodiff.samediff.SDIndex;
 import org.nd4j.enums.PadMode;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ops.impl.broadcast.BroadcastTo;
 import org.nd4j.linalg.api.ops.impl.reduce.SufficientStatistics;
 import org.nd4j.linalg.api.ops.impl.scatter.ScatterNdUpdate;
 import org.nd4j.linalg.factory.Nd4j;
@@ -63,6 +64,10 @@ final class Structural extends Table {
     same("concat", () -> sd.concat(1, matrix(), real(3, 2)));
     same("stack", () -> sd.stack(1, matrix(), matrix()));
     same("split", () -> sd.split(matrix(), 2, 1));
+    badGradient("splitV", () -> sd.splitV(matrix(), ints(1, 3), 2, 1));
+    same("reverse", () -> sd.reverse(real(2, 3, 4), 0, -1));
+    badGradient("broadcastTo", () -> new BroadcastTo(sd, real(3, 1), longs(2, 3, 4)));
+    sameValues("fill", () -> sd.fill(ints(2, 3), type, 1.5));
     same("unstack", () -> sd.unstack(matrix(), 1, 4));
     same("tile", () -> sd.tile(matrix(), 2, 3));
     sameValues("shape", () -> sd.shape(matrix()));
@@ -80,6 +85,7 @@ final class Structural extends Table {
         "get", () -> real(3, 4, 5).get(SDIndex.point(1), SDIndex.all(), SDIndex.interval(1, 2, 5)));
     badGradient("gather", () -> sd.gather(matrix(), new int[] {2, 0, 2}, 1));
     badGradient("gather by an input", () -> sd.gather(matrix(), ints(2, 0, 2), 0));
+    badGradient("gatherNd", () -> sd.gatherNd(real(3, 4, 2), ints(2, 0, 1, 3).reshape(2, 2)));
     same("scatterAdd", () -> sd.scatterAdd(matrix(), ints(2, 0, 2), matrix()));
     badGradient(
         "scatterNdUpdate",
