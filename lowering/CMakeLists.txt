@@ -11,6 +11,7 @@ add_library(sdfuse_lowering STATIC
   Explain.cpp
   Pipelines.cpp
   backend/BufferKernel.cpp
+  backend/Dependence.cpp
   backend/Entry.cpp
   backend/Index.cpp
   backend/Llvm.cpp
@@ -74,7 +75,6 @@ add_library(sdfuse_lowering STATIC
   linalg/Bufferization.cpp
   linalg/ConvertToLinalg.cpp
   linalg/FindOverwrites.cpp
-  linalg/Scalars.cpp
   linalg/StageBuilder.cpp
   linalg/Stages.cpp
   linalg/Storage.cpp
@@ -92,6 +92,7 @@ add_library(sdfuse_lowering STATIC
   primitives/FoldShapes.cpp
   primitives/InferTypes.cpp
   primitives/Loops.cpp
+  primitives/Scalars.cpp
   primitives/Simplify.cpp
   primitives/SlideWindows.cpp
   primitives/UnifyExtents.cpp

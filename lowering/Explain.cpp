@@ -62,9 +62,7 @@ std::vector<KernelSummary> summarizeKernels(Operation *function) {
     getUsedValuesDefinedAbove(kernel.getRegions(), inputs);
     for (Value input : inputs) {
       summary.reads.push_back(input.getType());
-      while (auto cast = input.getDefiningOp<ReinterpretOp>())
-        input = cast.getInput();
-      auto producer = positions.find(input.getDefiningOp());
+      auto producer = positions.find(reshapedTensor(input).getDefiningOp());
       if (producer != positions.end() && !llvm::is_contained(summary.producers, producer->second))
         summary.producers.push_back(producer->second);
     }

@@ -125,6 +125,8 @@ def FindOverwritesPass : SD_FunctionPass<"sd-find-overwrites"> {
   let description = [{
     Expects bufferized kernels. A result may overwrite an argument of its own type if each element of
     the argument is read for the last time before the same element of the result is written.
+
+        func.func @f(%x) { exp %x }  ->  func.func @f(%x) attributes {sd.may_overwrite = [[0]]}
   }];
 }
 

@@ -125,7 +125,8 @@ Checks &Checks::broadcastable(const Input &x, const Input &other) {
 Checks &Checks::broadcastsTo(const Input &x, ArrayRef<Extent> shape) {
   if (!applies(x))
     return *this;
-  if (std::optional<Shape> both = broadcastShapes(shape, x.shape()); both && mayBeEqual(*both, shape))
+  if (std::optional<Shape> both = broadcastShapes(shape, x.shape());
+      both && mayBeEqual(*both, shape))
     return *this;
   return that(false, describeShape(x) + ", which does not broadcast to " + toString(shape));
 }
@@ -233,7 +234,8 @@ Checks &Checks::indexTuples(const Input &indices, int64_t shortest, int64_t long
   if (!isInteger(indices).rankAtLeast(indices, 1).applies(indices))
     return *this;
   std::string what = "the last extent of " + indices.name;
-  return isStatic(indices.extent(-1), what).within(what, indices.extent(-1).size(), shortest, longest);
+  return isStatic(indices.extent(-1), what)
+      .within(what, indices.extent(-1).size(), shortest, longest);
 }
 
 } // namespace sdfuse::sd

@@ -46,7 +46,8 @@ void assumeNonNegative(mlir::ImplicitLocOpBuilder &builder, Extent extent);
 class Checks {
 public:
   /// What the checks assume of dynamic extents goes where `builder` points.
-  Checks(mlir::ImplicitLocOpBuilder &builder, mlir::Operation *op, KnownValues &values) : builder(&builder), op(op), knownValues(&values) {}
+  Checks(mlir::ImplicitLocOpBuilder &builder, mlir::Operation *op, KnownValues &values)
+      : builder(&builder), op(op), knownValues(&values) {}
 
   explicit operator bool() const { return !failed; }
 

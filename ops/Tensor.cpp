@@ -251,8 +251,8 @@ Tensor contract(Tensor lhs, ArrayRef<int64_t> lhsLoops, Tensor rhs, ArrayRef<int
                                 lhs.value(), lhsLoops, rhs.value(), rhsLoops);
 }
 
-Tensor contractInOrder(Tensor lhs, ArrayRef<int64_t> lhsLoops, Tensor rhs, ArrayRef<int64_t> rhsLoops,
-                ArrayRef<int64_t> order, int64_t rank) {
+Tensor contractInOrder(Tensor lhs, ArrayRef<int64_t> lhsLoops, Tensor rhs,
+                       ArrayRef<int64_t> rhsLoops, ArrayRef<int64_t> order, int64_t rank) {
   Axes loops(order);
   for (int64_t loop : llvm::concat<const int64_t>(lhsLoops, rhsLoops))
     if (!llvm::is_contained(loops, loop))

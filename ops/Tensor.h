@@ -185,7 +185,8 @@ Tensor contract(Tensor lhs, llvm::ArrayRef<int64_t> lhsLoops, Tensor rhs,
 /// As `contract`, with the loops renumbered: those of `order` first, and then the others as they
 /// are ordered.
 Tensor contractInOrder(Tensor lhs, llvm::ArrayRef<int64_t> lhsLoops, Tensor rhs,
-                llvm::ArrayRef<int64_t> rhsLoops, llvm::ArrayRef<int64_t> order, int64_t rank);
+                       llvm::ArrayRef<int64_t> rhsLoops, llvm::ArrayRef<int64_t> order,
+                       int64_t rank);
 
 //===----------------------------------------------------------------------===//
 // Gradients

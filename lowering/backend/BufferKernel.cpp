@@ -1,5 +1,7 @@
 #include "lowering/backend/BufferKernel.h"
 
+#include "lowering/backend/Arithmetic.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -20,12 +22,24 @@ Operation *combinerOf(OpOperand &result) {
   return stage.getMatchingYieldValue(&result)->get().getDefiningOp();
 }
 
-Value narrowTermOf(Operation *combiner) {
+Value contributionTo(OpOperand &result) {
+  Operation *combiner = combinerOf(result);
+  if (!combiner)
+    return cast<LinalgOp>(result.getOwner()).getMatchingYieldValue(&result)->get();
   Value term = combiner->getOperand(1);
   // A conversion that the graph itself asks for lacks this licence.
   auto widening = term.getDefiningOp<arith::ExtFOp>();
   return widening && widening.getFastmath() == arith::FastMathFlags::reassoc ? widening.getIn()
                                                                              : term;
+}
+
+KernelOp createKernel(Emitter &builder, int64_t origin, function_ref<void()> emitStages) {
+  auto kernel = KernelOp::create(builder, TypeRange(), 1, origin);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.createBlock(&kernel.getRegion());
+  emitStages();
+  YieldOp::create(builder, ValueRange());
+  return kernel;
 }
 
 BufferKernel::BufferKernel(KernelOp kernel, Emitter &builder)
@@ -80,6 +94,13 @@ SmallVector<Index> BufferKernel::ownExtentsOf(LinalgOp stage) const {
   return llvm::to_vector(ArrayRef<Index>(extentsOf(stage)).drop_front(shared));
 }
 
+void BufferKernel::eraseWithPrologues(LinalgOp stage) {
+  for (Value operand : stage.getDpsInputs())
+    if (LinalgOp prologue = prologueOf(operand))
+      prologue.erase();
+  stage.erase();
+}
+
 KernelOp BufferKernel::combinePartials(ArrayRef<Partials> reductions) {
   SmallVector<Value> ins, outs;
   SmallVector<Operation *> combiners;
@@ -95,28 +116,23 @@ KernelOp BufferKernel::combinePartials(ArrayRef<Partials> reductions) {
           combiners.push_back(combinerOf(operand));
   }
 
-  auto combine = KernelOp::create(builder, TypeRange(), 1, kernel.getOrigin());
-  OpBuilder::InsertionGuard guard(builder);
-  builder.createBlock(&combine.getRegion());
-  for (auto [reduction, out] : llvm::zip_equal(reductions, outs))
-    linalg::FillOp::create(builder, identities[reduction.result], out);
   MLIRContext *context = builder.getContext();
   SmallVector<AffineMap> maps(ins.size(), AffineMap::getMultiDimMapWithTargets(2, {1, 0}, context));
   maps.append(outs.size(), AffineMap::getMultiDimMapWithTargets(2, {0}, context));
-  linalg::GenericOp::create(builder, ins, outs, maps,
-                            ArrayRef{utils::IteratorType::parallel, utils::IteratorType::reduction},
-                            [&](OpBuilder &body, Location location, ValueRange arguments) {
-                              SmallVector<Value> totals;
-                              for (auto [position, combiner] : llvm::enumerate(combiners)) {
-                                Operation *combined = body.clone(*combiner);
-                                combined->setOperands(
-                                    {arguments[ins.size() + position], arguments[position]});
-                                totals.push_back(combined->getResult(0));
-                              }
-                              linalg::YieldOp::create(body, location, totals);
-                            });
-  YieldOp::create(builder, ValueRange());
-  return combine;
+  auto emitBody = [&](OpBuilder &, Location, ValueRange arguments) {
+    SmallVector<Value> totals;
+    for (auto [combiner, part, total] :
+         llvm::zip(combiners, arguments, arguments.drop_front(ins.size())))
+      totals.push_back(emitCombination(builder, combiner, total, part));
+    linalg::YieldOp::create(builder, totals);
+  };
+  return createKernel(builder, kernel.getOriginAttr().getInt(), [&] {
+    for (auto [reduction, out] : llvm::zip_equal(reductions, outs))
+      linalg::FillOp::create(builder, identities[reduction.result], out);
+    linalg::GenericOp::create(
+        builder, ins, outs, maps,
+        ArrayRef{utils::IteratorType::parallel, utils::IteratorType::reduction}, emitBody);
+  });
 }
 
 } // namespace sdfuse::sd

@@ -14,12 +14,16 @@ inline bool isBuffer(mlir::Value value) { return mlir::isa<mlir::MemRefType>(val
 /// The loop that each axis of `operand` follows.
 llvm::SmallVector<unsigned> loopsOf(mlir::OpOperand &operand);
 
-/// What an iteration contributes to `result`, if that is a reduction: the op that combines the old
-/// value, its first operand, with a term.
+/// The op that combines the old value of `result`, its first operand, with a term. Null unless
+/// `result` is a reduction.
 mlir::Operation *combinerOf(mlir::OpOperand &result);
 
-/// The term of `combiner`, before any widening that may wait until a few terms have been added.
-mlir::Value narrowTermOf(mlir::Operation *combiner);
+/// What an iteration stores in `result`, or its term of the reduction. A sum's term is taken before
+/// any widening that may wait until a few have been added.
+mlir::Value contributionTo(mlir::OpOperand &result);
+
+/// Creates a kernel on buffers with one shared loop. `emitStages` runs with `builder` inside it.
+KernelOp createKernel(Emitter &builder, int64_t origin, llvm::function_ref<void()> emitStages);
 
 /// The values that parts of a reduction leave.
 struct Partials {
@@ -46,6 +50,9 @@ public:
   bool isReduction(mlir::Value buffer) const { return identities.contains(buffer); }
   /// The scalar that a reduction's result starts from.
   mlir::Value identityOf(mlir::Value buffer) const { return identities.lookup(buffer); }
+
+  /// Erases `stage` and its prologues. What this kernel knows of them is then stale.
+  void eraseWithPrologues(mlir::linalg::LinalgOp stage);
 
   /// Creates a kernel that finishes reductions. All have as many parts, and as many elements.
   KernelOp combinePartials(llvm::ArrayRef<Partials> reductions);

@@ -8,34 +8,36 @@ using namespace mlir;
 
 namespace sdfuse::sd {
 
+static void addTerms(IndexTerm term, Block &body, SmallVectorImpl<IndexTerm> &terms) {
+  Operation *op = term.value.getParentBlock() == &body ? term.value.getDefiningOp() : nullptr;
+  if (isa_and_present<arith::AddIOp, arith::SubIOp>(op)) {
+    addTerms({op->getOperand(0), term.factor}, body, terms);
+    addTerms({op->getOperand(1), isa<arith::AddIOp>(op) ? term.factor : -term.factor}, body, terms);
+    return;
+  }
+  if (auto product = dyn_cast_if_present<arith::MulIOp>(op))
+    if (std::optional<int64_t> factor = getConstantIntValue(product.getRhs()))
+      return addTerms({product.getLhs(), term.factor * *factor}, body, terms);
+  terms.push_back(term);
+}
+
+SmallVector<IndexTerm> indexTermsOf(Value index, Block &body) {
+  SmallVector<IndexTerm> terms;
+  addTerms({index, 1}, body, terms);
+  return terms;
+}
+
 std::optional<LinearIndex> asLinearIndex(Emitter &builder, linalg::LinalgOp stage, Value index) {
   LinearIndex result{0, SmallVector<int64_t>(stage.getNumLoops())};
-  if (index.getParentBlock() != stage.getBlock() || getConstantIntValue(index)) {
-    result.offset = Index(builder, index);
-    return result;
+  for (auto [value, factor] : indexTermsOf(index, *stage.getBlock())) {
+    if (value.getParentBlock() != stage.getBlock() || getConstantIntValue(value))
+      result.offset = result.offset + Index(builder, value) * factor;
+    else if (auto loop = value.getDefiningOp<linalg::IndexOp>())
+      result.steps[loop.getDim()] += factor;
+    else
+      return std::nullopt;
   }
-  Operation *op = index.getDefiningOp();
-  if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op)) {
-    result.steps[loop.getDim()] = 1;
-    return result;
-  }
-  if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
-    return std::nullopt;
-  auto addMultiple = [&](Value term, int64_t factor) {
-    std::optional<LinearIndex> part = asLinearIndex(builder, stage, term);
-    if (!part)
-      return false;
-    result.offset = result.offset + part->offset * factor;
-    for (auto [total, step] : llvm::zip_equal(result.steps, part->steps))
-      total += step * factor;
-    return true;
-  };
-  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
-  std::optional<int64_t> factor = getConstantIntValue(rhs);
-  bool isLinear = isa<arith::MulIOp>(op)
-                      ? factor && addMultiple(lhs, *factor)
-                      : addMultiple(lhs, 1) && addMultiple(rhs, isa<arith::AddIOp>(op) ? 1 : -1);
-  return isLinear ? std::optional(result) : std::nullopt;
+  return result;
 }
 
 AddToOp additionOf(linalg::LinalgOp stage) {

@@ -9,6 +9,14 @@
 
 namespace sdfuse::sd {
 
+struct IndexTerm {
+  mlir::Value value;
+  int64_t factor;
+};
+
+/// `index` as a sum of multiples, as far as the arithmetic in a stage's `body` makes it one.
+llvm::SmallVector<IndexTerm> indexTermsOf(mlir::Value index, mlir::Block &body);
+
 /// An index that is linear in the loops of a stage.
 struct LinearIndex {
   Index offset;

@@ -1,7 +1,13 @@
-// Entry points and kernels both take their values as an array of words; Abi.h has the layout.
+// Turns each function into an entry point and each launch into a kernel. Both take their values as
+// an array of words, as Abi.h lays it out.
+//
+// Expects: planned memory, and no linalg op.
+// Ensures: generated code calls only the runtime's table, and `once` launches have their own entry.
+// Skips:   the ops inside a kernel, which MLIR's own conversions lower.
 
 #include "lowering/cpu/Passes.h"
 
+#include "lowering/DeadOps.h"
 #include "lowering/backend/Entry.h"
 #include "lowering/cpu/Abi.h"
 #include "lowering/cpu/Ops.h"
@@ -122,9 +128,7 @@ func::FuncOp splitPreparation(func::FuncOp function) {
     if (isOnce(op))
       op.erase();
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(prepare.front())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  eraseDeadOps(prepare);
   return prepare;
 }
 

@@ -1,3 +1,10 @@
+// Places each buffer in the caller's memory, the call's arena, a worker's scratch, or the memory
+// that keeps what `once` launches write.
+//
+// Expects: launches, and results that the function allocates.
+// Ensures: results are arguments, and no allocation is left.
+// Skips:   sharing between buffers whose dynamic extents differ, since either may be the larger.
+
 #include "lowering/cpu/Passes.h"
 
 #include "lowering/backend/Memory.h"

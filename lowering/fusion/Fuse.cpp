@@ -1,8 +1,15 @@
-// Merges groups greedily, the merges that save the most memory traffic first.
+// Merges groups of primitives greedily, the merges that save the most memory traffic first. Nest.h
+// has the rule that says which groups can run as one kernel.
+//
+// Expects: simplified and widened primitives.
+// Ensures: every computation is in one fusion, and each result has a buffer of its own.
+// Skips:   reshapes, concatenations and checks, which stay between the fusions.
 
 #include "lowering/Passes.h"
 
+#include "dialect/Elements.h"
 #include "dialect/Structure.h"
+#include "lowering/DeadOps.h"
 #include "lowering/Explain.h"
 #include "lowering/fusion/GroupGraph.h"
 #include "lowering/fusion/Nest.h"
@@ -27,22 +34,6 @@ constexpr size_t maxOpsPerFusion = 128;
 /// Bounds the merges that are tried among the readers of one tensor.
 constexpr size_t maxSiblingsTried = 8;
 
-/// The ops that read `value`, directly or through views.
-void collectReaders(Value value, SmallVectorImpl<Operation *> &readers) {
-  for (Operation *user : value.getUsers()) {
-    if (isa<ViewOp>(user))
-      collectReaders(user->getResult(0), readers);
-    else
-      readers.push_back(user);
-  }
-}
-
-SmallVector<Operation *> readersOf(Value value) {
-  SmallVector<Operation *> readers;
-  collectReaders(value, readers);
-  return readers;
-}
-
 bool hasContraction(const Group &group) {
   return llvm::any_of(group.ops, llvm::IsaPred<ContractOp>);
 }
@@ -52,7 +43,7 @@ bool hasContraction(const Group &group) {
 bool widensForContraction(Operation *op) {
   auto map = dyn_cast<MapOp>(op);
   return map && map.getFn() == Fn::convert &&
-         isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(map.getInputs()[0])) &&
+         is16BitFloat(getElementTypeOrSelf(map.getInputs()[0])) &&
          llvm::all_of(readersOf(map), llvm::IsaPred<ContractOp>);
 }
 
@@ -227,9 +218,7 @@ struct Fuse : impl::FusePassBase<Fuse> {
     if (merge)
       repeatCheapProducers(block);
     insertCopies(block);
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-      if (isOpTriviallyDead(&op))
-        op.erase();
+    eraseDeadOps(getOperation());
 
     GroupGraph graph(block);
     if (merge)

@@ -201,9 +201,7 @@ private:
   }
 
   bool onlyFeedsContraction(Value value) const {
-    return llvm::all_of(value.getUsers(), [&](Operation *user) {
-      if (isa<ViewOp>(user))
-        return onlyFeedsContraction(user->getResult(0));
+    return llvm::all_of(readersOf(value), [&](Operation *user) {
       auto position = nest.positions.find(user);
       return position != nest.positions.end() &&
              (isa<ContractOp>(user) || nest.members[position->second].isPrologue);

@@ -78,16 +78,17 @@ void repeatCheapProducers(Block &block) {
       cloneForEachUser(op);
 }
 
-static void copyOperand(OpOperand &operand) {
+static Value copyOf(OpOperand &operand) {
   Value value = operand.get();
   OpBuilder builder(operand.getOwner());
-  operand.set(MapOp::create(builder, value.getLoc(), value.getType(), Fn::convert, value));
+  return MapOp::create(builder, value.getLoc(), value.getType(), Fn::convert, value);
 }
 
 /// A view that moves nothing, such as a kept axis of extent 1, can share its input's buffer.
 static void shareBufferWithView(OpOperand &operand) {
   auto view = operand.get().getDefiningOp<ViewOp>();
-  if (!view || !view.getRepeatedAxes().empty() || !llvm::is_sorted(readAccess(operand).longLoops()))
+  if (!view || isFree(viewedTensor(view).getDefiningOp()) || !view.getRepeatedAxes().empty() ||
+      !llvm::is_sorted(readAccess(operand).longLoops()))
     return;
   OpBuilder builder(view);
   operand.set(ReinterpretOp::create(builder, view.getLoc(), view.getType(), viewedTensor(view)));
@@ -97,41 +98,36 @@ static bool needsMemory(OpOperand &operand) {
   return isa<ReinterpretOp, JoinOp, RequireOp>(operand.getOwner()) || !isReadInStep(operand);
 }
 
-void insertCopies(Block &block) {
+static void storeOperands(Block &block) {
   DenseMap<Value, Value> copies;
   for (Operation &op : block.without_terminator()) {
-    for (OpOperand &operand : op.getOpOperands()) {
-      if (!needsMemory(operand) || !isFree(operand.get().getDefiningOp()))
-        continue;
-      if (isa<LoadOp>(op) && !isFree(viewedTensor(operand.get()).getDefiningOp()))
-        shareBufferWithView(operand);
+    for (OpOperand &operand : llvm::make_filter_range(op.getOpOperands(), needsMemory)) {
+      shareBufferWithView(operand);
       if (!isFree(operand.get().getDefiningOp()))
         continue;
       Value &copy = copies[operand.get()];
-      if (copy)
-        operand.set(copy);
-      else
-        copyOperand(operand);
-      copy = operand.get();
+      if (!copy)
+        copy = copyOf(operand);
+      operand.set(copy);
     }
   }
+}
 
+static void storeResults(Block &block) {
   DenseSet<Value> returned;
   for (OpOperand &result : block.getTerminator()->getOpOperands()) {
     shareBufferWithView(result);
-    Value stored = result.get();
-    while (auto cast = stored.getDefiningOp<ReinterpretOp>())
-      stored = cast.getInput();
+    Value stored = reshapedTensor(result.get());
     Operation *producer = stored.getDefiningOp();
-    if ((isComputation(producer) || isa_and_present<JoinOp>(producer)) &&
-        returned.insert(stored).second)
-      continue;
-    if (auto cast = result.get().getDefiningOp<ReinterpretOp>();
-        cast && isFree(cast.getInput().getDefiningOp()))
-      copyOperand(cast.getInputMutable());
-    else
-      copyOperand(result);
+    bool isWritten = isComputation(producer) || isa_and_present<JoinOp>(producer);
+    if (!isWritten || !returned.insert(stored).second)
+      result.set(copyOf(result));
   }
+}
+
+void insertCopies(Block &block) {
+  storeOperands(block);
+  storeResults(block);
 }
 
 } // namespace sdfuse::sd

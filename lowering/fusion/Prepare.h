@@ -9,8 +9,8 @@ namespace sdfuse::sd {
 /// Gives each consumer its own copy of a producer that is cheaper to repeat than to store.
 void repeatCheapProducers(mlir::Block &block);
 
-/// Inserts a copy wherever an op needs a tensor in memory and has only a view, and wherever a
-/// result of the function would otherwise have no buffer of its own.
+/// Inserts a copy wherever an op needs a tensor in memory and has only a view that moves elements,
+/// and wherever a result of the function would otherwise have no buffer of its own.
 void insertCopies(mlir::Block &block);
 
 } // namespace sdfuse::sd

@@ -1,3 +1,9 @@
+// Runs MLIR's conversion patterns on the kernels, once for each width of `index`.
+//
+// Expects: outlined kernels with no structured control flow and no transcendental function.
+// Ensures: kernels hold only the LLVM and NVVM dialects, and call no library.
+// Skips:   the host's functions.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/gpu/DeviceTypes.h"

@@ -1,3 +1,9 @@
+// Has LLVM compile the module of kernels to PTX, which becomes an attribute of the host's module.
+//
+// Expects: one `gpu.module`, in the LLVM and NVVM dialects.
+// Ensures: every float instruction names its rounding.
+// Skips:   most of LLVM's optimizations, which the driver's compiler has too.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/backend/Llvm.h"

@@ -1,3 +1,9 @@
+// Turns a product into a reduction where tiles in shared memory would save no load.
+//
+// Expects: bufferized kernels.
+// Ensures: the product's prologues are part of the reduction's body.
+// Skips:   products that use each element of both operands more than once.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/backend/BufferKernel.h"
@@ -63,10 +69,7 @@ void expand(KernelOp op, LinalgOp product) {
   linalg::GenericOp::create(builder, inputs, result->get(), maps, product.getIteratorTypesArray())
       .getRegion()
       .push_back(body.release());
-  for (Value operand : product.getDpsInputs())
-    if (LinalgOp prologue = kernel.prologueOf(operand))
-      prologue.erase();
-  product.erase();
+  kernel.eraseWithPrologues(product);
 }
 
 struct ExpandThinProducts : impl::ExpandThinProductsPassBase<ExpandThinProducts> {

@@ -1,11 +1,16 @@
-// Each axis of the result is an equation in the spread's loops. It is solved for one of them, and
-// the new kernel sums over the loops that no equation decides.
+// Turns a spread into a reduction, which needs no order among threads. Each axis of the result is
+// an equation in the spread's loops. It is solved for one of them, and the new kernel sums over the
+// loops that no equation decides.
+//
+// Expects: bufferized kernels.
+// Ensures: the kernel that cleared the result is gone.
+// Skips:   scans, and spreads whose positions come from data.
 
 #include "lowering/gpu/Passes.h"
 
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/backend/BufferKernel.h"
 #include "lowering/backend/Positions.h"
-#include "lowering/gpu/Scalars.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"

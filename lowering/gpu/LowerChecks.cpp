@@ -1,8 +1,14 @@
+// Moves the checks on the data to the device, so that the host need not wait for their conditions.
+//
+// Expects: launches.
+// Ensures: the status word holds the first failure, after which no argument is overwritten.
+// Skips:   launches that overwrite no argument, which run whatever the status is.
+
 #include "lowering/gpu/Passes.h"
 
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/Launch.h"
 #include "lowering/gpu/Overwrites.h"
-#include "lowering/gpu/Scalars.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,3 +1,9 @@
+// Joins neighbouring launches of one block each, with a barrier between them.
+//
+// Expects: launches, and no check on the host.
+// Ensures: the work runs in the same order, and its arguments fit in one launch.
+// Skips:   launches of several blocks, since no barrier orders those.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/gpu/Abi.h"

@@ -1,3 +1,10 @@
+// Moves the widening of a product's 16-bit operands right up to the product, where the schedule can
+// see it and use tensor cores.
+//
+// Expects: widened primitives.
+// Ensures: each operand has exactly the values that it had.
+// Skips:   a product with any operand, or any padding, that 16 bits would round.
+
 #include "lowering/gpu/Passes.h"
 
 #include "dialect/Primitives.h"

@@ -1,4 +1,9 @@
+// Turns each function into an entry point on the host, and each launch into a kernel of one module.
 // Abi.h describes the calls that the entry point makes, and the parameters of a kernel.
+//
+// Expects: planned memory.
+// Ensures: the host computes only extents and addresses, and constants live on the device.
+// Skips:   the ops inside a kernel, which `sd-gpu-convert-to-nvvm` lowers.
 
 #include "lowering/gpu/Passes.h"
 

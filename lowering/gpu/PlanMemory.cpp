@@ -1,3 +1,9 @@
+// Places each buffer in the caller's memory or in the call's one arena.
+//
+// Expects: launches, and results that the function allocates.
+// Ensures: results are arguments, and no `memref.alloc` is left.
+// Skips:   sharing between buffers whose dynamic extents differ, since either may be the larger.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/DeadOps.h"

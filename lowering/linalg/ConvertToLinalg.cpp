@@ -1,10 +1,17 @@
+// Leaves the sd dialect's tensors for plain ones. Each fusion becomes a kernel with a linalg op for
+// each of its stages, and a concatenation becomes a kernel for each operand.
+//
+// Expects: every computation is in a fusion.
+// Ensures: bufferization needs no copy, since each stage writes into a tensor of its own.
+// Skips:   fusions with no elements, and reshapes, which only rename a buffer.
+
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"
 #include "lowering/Explain.h"
-#include "lowering/linalg/Scalars.h"
 #include "lowering/linalg/StageBuilder.h"
 #include "lowering/linalg/Stages.h"
+#include "lowering/primitives/Scalars.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

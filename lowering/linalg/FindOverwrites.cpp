@@ -1,3 +1,9 @@
+// Tells the caller which results may take the memory of which arguments, as updated variables do.
+//
+// Expects: bufferized kernels.
+// Ensures: the function has `sd.may_overwrite`, and no op changes.
+// Skips:   results that are written before the last check, since a failed call must change nothing.
+
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"

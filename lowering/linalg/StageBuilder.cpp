@@ -1,7 +1,7 @@
 #include "lowering/linalg/StageBuilder.h"
 
 #include "dialect/Structure.h"
-#include "lowering/linalg/Scalars.h"
+#include "lowering/primitives/Scalars.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -113,32 +113,34 @@ StageBuilder::Position StageBuilder::locate(const Member &member, AffineMap map,
   return position;
 }
 
+Value StageBuilder::emitLoad(const Member &member) {
+  auto load = cast<LoadOp>(member.op);
+  // Each consumer got its own copy of the load, and some of them have met again.
+  for (const Member &twin : kernel.nest.members)
+    if (computed.contains(twin.op) && twin.loops == member.loops && load.getIndices().empty() &&
+        OperationEquivalence::isEquivalentTo(twin.op, load, OperationEquivalence::exactValueMatch,
+                                             nullptr, OperationEquivalence::IgnoreLocations))
+      return computed.lookup(twin.op);
+  Type dtype = load.getType().getElementType();
+  Shape shape = shapeOf(load.getSource());
+  Position position = locate(member, load.getPosition(), shape);
+  Value stored =
+      ReadOp::create(builder, storageType(dtype), kernel.storage.buffer(load.getSource(), shape),
+                     position.indices, position.checked, storedConstant(load.getOutside()));
+  return fromStorage(builder, stored, dtype);
+}
+
+Value StageBuilder::emitMap(const Member &member) {
+  auto map = cast<MapOp>(member.op);
+  auto operands = llvm::map_to_vector(map->getOpOperands(),
+                                      [&](OpOperand &operand) { return read(member, operand); });
+  return emitFn(builder, map, operands);
+}
+
 Value StageBuilder::compute(const Member &member) {
   if (Value known = computed.lookup(member.op))
     return known;
-  Type dtype = getElementTypeOrSelf(member.op->getResult(0));
-  Value scalar;
-  if (auto load = dyn_cast<LoadOp>(member.op)) {
-    // Each consumer got its own copy of the load, and some of them have met again.
-    for (const Member &twin : kernel.nest.members)
-      if (computed.contains(twin.op) && twin.loops == member.loops && load.getIndices().empty() &&
-          twin.op->getName() == load->getName() && twin.op->getOperands() == load->getOperands() &&
-          twin.op->getAttrDictionary() == load->getAttrDictionary())
-        return computed.lookup(twin.op);
-    Shape shape = shapeOf(load.getSource());
-    Position position = locate(member, load.getPosition(), shape);
-    Value stored =
-        ReadOp::create(builder, storageType(dtype), kernel.storage.buffer(load.getSource(), shape),
-                       position.indices, position.checked, storedConstant(load.getOutside()));
-    scalar = fromStorage(builder, stored, dtype);
-  } else {
-    auto map = cast<MapOp>(member.op);
-    auto operands = llvm::map_to_vector(map->getOpOperands(),
-                                        [&](OpOperand &operand) { return read(member, operand); });
-    Type from = getElementTypeOrSelf(map.getInputs().back());
-    scalar = map.getFn() == Fn::convert ? emitConvert(builder, operands[0], from, dtype)
-                                        : emitFn(builder, map.getFn(), operands, from);
-  }
+  Value scalar = isa<LoadOp>(member.op) ? emitLoad(member) : emitMap(member);
   return computed[member.op] = scalar;
 }
 

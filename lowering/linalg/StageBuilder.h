@@ -1,3 +1,5 @@
+// Turning the members of a nest into the stages of a kernel.
+
 #pragma once
 
 #include "lowering/fusion/Nest.h"
@@ -63,6 +65,8 @@ private:
   mlir::Value input(const StageOperand &operand);
   mlir::Value loopIndex(int64_t loop);
   mlir::Value storedConstant(mlir::TypedAttr value);
+  mlir::Value emitLoad(const Member &member);
+  mlir::Value emitMap(const Member &member);
   /// Where in a tensor of `shape` the map of a load or a spread points.
   Position locate(const Member &member, mlir::AffineMap map, llvm::ArrayRef<Extent> shape);
 

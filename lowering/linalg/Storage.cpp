@@ -1,6 +1,6 @@
 #include "lowering/linalg/Storage.h"
 
-#include "lowering/linalg/Scalars.h"
+#include "lowering/primitives/Scalars.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

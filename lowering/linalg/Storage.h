@@ -1,3 +1,5 @@
+// Where the values of a function are kept while it is converted to linalg.
+
 #pragma once
 
 #include "dialect/Extent.h"

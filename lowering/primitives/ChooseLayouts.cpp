@@ -193,7 +193,7 @@ private:
   template <typename AlongAxis>
   void reorder(AlongAxis typed) {
     permuteOperands(op->getOpOperands(), orders.result);
-    typed.setAxis(positionsIn(orders.result, typed.getAxisAttr().getInt()).front());
+    typed.setAxis(positionIn(orders.result, typed.getAxisAttr().getInt()));
   }
 
   void reorder(ReduceOp reduce) {

@@ -1,3 +1,9 @@
+// Runs each named op's one definition, and puts the primitives that it builds in the op's place.
+//
+// Expects: inferred types, and no `sd.grad`.
+// Ensures: only primitives are left, and no gate among them.
+// Skips:   repeated and dead work, which `sd-simplify` removes.
+
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"

@@ -1,3 +1,9 @@
+// Expands each request for gradients, by running backwards through the ops before it.
+//
+// Expects: inferred types.
+// Ensures: no `sd.grad` is left. A value that the output does not depend on gets zeros.
+// Skips:   ops that are on no path from a value in `wrt` to the output.
+
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"

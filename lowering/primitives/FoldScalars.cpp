@@ -1,6 +1,6 @@
 #include "lowering/primitives/FoldScalars.h"
 
-#include "lowering/linalg/Scalars.h"
+#include "lowering/primitives/Scalars.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -40,9 +40,7 @@ TypedAttr foldScalars(MapOp op) {
   builder.setInsertionPointToEnd(&scratch);
   auto operands = llvm::map_to_vector(
       values, [&](TypedAttr value) -> Value { return arith::ConstantOp::create(builder, value); });
-  Value result = op.getFn() == Fn::convert ? emitConvert(builder, operands[0], from, to)
-                                           : emitFn(builder, op.getFn(), operands, from);
-  Attribute value = evaluate(scratch, result);
+  Attribute value = evaluate(scratch, emitFn(builder, op, operands));
   return isa_and_present<FloatAttr, IntegerAttr>(value) ? cast<TypedAttr>(value) : TypedAttr();
 }
 

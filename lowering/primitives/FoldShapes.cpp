@@ -1,3 +1,9 @@
+// Evaluates small tensors that follow from constants and extents, so that they need no kernel.
+//
+// Expects: primitives with unified extents.
+// Ensures: nothing new is assumed of the extents. What it replaces is left dead.
+// Skips:   floats, tensors whose elements differ, and checks that fail.
+
 #include "lowering/Passes.h"
 
 #include "ops/Evaluate.h"

@@ -1,3 +1,9 @@
+// Names each dynamic extent of the arguments, and infers every type again from those names.
+//
+// Expects: one block, whose arguments are supported tensors.
+// Ensures: the k-th dynamic extent among the arguments is symbol k.
+// Skips:   primitives, which keep the types that they were given.
+
 #include "lowering/Passes.h"
 
 #include "dialect/Structure.h"

@@ -31,6 +31,23 @@ Value viewedTensor(Value value) {
   return value;
 }
 
+Value reshapedTensor(Value value) {
+  while (auto reshape = value.getDefiningOp<ReinterpretOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+SmallVector<Operation *> readersOf(Value value) {
+  SmallVector<Operation *> readers;
+  for (Operation *user : value.getUsers()) {
+    if (auto view = dyn_cast<ViewOp>(user))
+      readers.append(readersOf(view));
+    else
+      readers.push_back(user);
+  }
+  return readers;
+}
+
 Shape loopShape(Operation *op) {
   if (auto contract = dyn_cast<ContractOp>(op))
     return contract.getLoopShape();

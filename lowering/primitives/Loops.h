@@ -39,6 +39,12 @@ bool isComputation(mlir::Operation *op);
 /// The tensor beneath any views.
 mlir::Value viewedTensor(mlir::Value value);
 
+/// The tensor beneath any reshapes, whose buffer they share.
+mlir::Value reshapedTensor(mlir::Value value);
+
+/// The ops that read `value`, directly or through views.
+llvm::SmallVector<mlir::Operation *> readersOf(mlir::Value value);
+
 /// The extent of each loop of a computation.
 Shape loopShape(mlir::Operation *op);
 

@@ -1,3 +1,9 @@
+// Local rules that save work, applied until none fits. Each is a function below.
+//
+// Expects: primitives with unified extents.
+// Ensures: no op is dead or repeated, and no computation has a loop that is statically empty.
+// Skips:   identities that NaN, infinity or the sign of a zero would break, such as `x * 0 = 0`.
+
 #include "lowering/Passes.h"
 
 #include "lowering/primitives/FoldScalars.h"
@@ -74,7 +80,7 @@ Tensor readOver(ImplicitLocOpBuilder &builder, OpOperand &operand, ArrayRef<int6
   Access access = readAccess(operand);
   Shape all = loopShape(operand.getOwner());
   auto axisOf = [&](int64_t loop) {
-    return loop == noLoop ? ViewOp::dropped : llvm::find(loops, loop) - loops.begin();
+    return loop == noLoop ? ViewOp::dropped : positionIn(loops, loop);
   };
   return placeAxes(Tensor(builder, access.tensor), llvm::map_to_vector(access.loops, axisOf),
                    llvm::map_to_vector(loops, [&](int64_t loop) { return all[loop]; }));
@@ -128,7 +134,7 @@ Tensor reduceBeforeBroadcast(ReduceOp op, Tensor result) {
     if (llvm::is_contained(op.getAxes(), loop))
       reduced.push_back(static_cast<int64_t>(axis));
     else
-      placed.push_back(llvm::find(resultLoops, loop) - resultLoops.begin());
+      placed.push_back(positionIn(resultLoops, loop));
   }
   Tensor once = readOver(result.builder(), op.getInputMutable(), varying);
   once = reduce(op.getCombiner(), once, reduced);
@@ -156,11 +162,9 @@ Tensor sumInsideContraction(ReduceOp op, Tensor result) {
     if (!llvm::is_contained(product.getLhsLoops(), axis) ||
         !llvm::is_contained(product.getRhsLoops(), axis))
       return {};
-  SmallVector<int64_t> order = otherAxes(product.getType().getRank(), op.getAxes());
-  llvm::append_range(order, otherAxes(std::ssize(product.getLoopShape()), order));
-  return result.create<ContractOp>(result.type(), product.getLhs(),
-                                   positionsIn(order, product.getLhsLoops()), product.getRhs(),
-                                   positionsIn(order, product.getRhsLoops()));
+  return contractInOrder({result.builder(), product.getLhs()}, product.getLhsLoops(),
+                         {result.builder(), product.getRhs()}, product.getRhsLoops(),
+                         otherAxes(product.getType().getRank(), op.getAxes()), result.rank());
 }
 
 /// Register blocking pays by reusing operands. A dot product or an outer product reuses nothing,

@@ -23,7 +23,7 @@ struct Factor {
   Axes loops;
 
   bool has(int64_t loop) const { return llvm::is_contained(loops, loop); }
-  int64_t axisOf(int64_t loop) const { return positionsIn(loops, loop).front(); }
+  int64_t axisOf(int64_t loop) const { return positionIn(loops, loop); }
 };
 
 /// Lists the loop that each axis of the result follows in `order`. Fails unless it follows just
@@ -70,9 +70,7 @@ Factor windowsOf(const Factor &image, ArrayRef<Slide> slides, ArrayRef<Extent> l
     shape.insert(shape.begin() + next, loopShape[slide.offset]);
   }
   MLIRContext *context = result.builder().getContext();
-  auto along = [&](int64_t loop) {
-    return getAffineDimExpr(positionsIn(loops, loop).front(), context);
-  };
+  auto along = [&](int64_t loop) { return getAffineDimExpr(positionIn(loops, loop), context); };
   auto position = llvm::map_to_vector(image.loops, along);
   for (const Slide &slide : slides) {
     Extent first = slide.start + (loopShape[slide.offset] - 1) * slide.dilation;
@@ -80,17 +78,6 @@ Factor windowsOf(const Factor &image, ArrayRef<Slide> slides, ArrayRef<Extent> l
         along(slide.position) + along(slide.offset) * slide.dilation - first.expr(context);
   }
   return {load(image.tensor, position, shape), loops};
-}
-
-Tensor reversed(const Factor &weights, ArrayRef<Slide> slides) {
-  Tensor tensor = weights.tensor;
-  SmallVector<AffineExpr> position(
-      tensor.builder().getMultiDimIdentityMap(tensor.rank()).getResults());
-  for (const Slide &slide : slides) {
-    int64_t axis = weights.axisOf(slide.offset);
-    position[axis] = tensor.extent(axis).size() - 1 - position[axis];
-  }
-  return load(tensor, position, tensor.shape());
 }
 
 } // namespace
@@ -117,10 +104,11 @@ Tensor convolveInPlaceOfSpread(SpreadOp op, Tensor result) {
   if (std::min(summed, channels) < fewestChannels || growth > mostExtraWork)
     return {};
 
-  llvm::append_range(order, axisRange(std::ssize(order), std::ssize(shape)));
   Factor windows = windowsOf(image, slides, shape, result);
-  return contract(windows.tensor, positionsIn(order, windows.loops), reversed(weights, slides),
-                  positionsIn(order, weights.loops), result.rank());
+  Axes offsets(
+      llvm::map_range(slides, [&](const Slide &slide) { return weights.axisOf(slide.offset); }));
+  return contractInOrder(windows.tensor, windows.loops, reverse(weights.tensor, offsets),
+                         weights.loops, order, result.rank());
 }
 
 } // namespace sdfuse::sd

@@ -1,3 +1,9 @@
+// Solves the equations that ops assume of dynamic extents, so that equal shapes are equal types.
+//
+// Expects: primitives, with the dead ones still there.
+// Ensures: every assumption is in the function's `sd.assumptions`, and none is an op.
+// Skips:   an equation with no unique solution, whose two sides a reshape then joins.
+
 #include "lowering/Passes.h"
 
 #include "ops/Tensor.h"

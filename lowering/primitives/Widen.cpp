@@ -1,5 +1,12 @@
+// Gives arithmetic the precision that docs/numerics.md promises.
+//
+// Expects: primitives.
+// Ensures: 16-bit floats are only moved and converted, and a long float32 sum has a float64 total.
+// Skips:   short sums, whose error is small already.
+
 #include "lowering/Passes.h"
 
+#include "dialect/Elements.h"
 #include "lowering/primitives/Loops.h"
 #include "ops/Tensor.h"
 
@@ -17,10 +24,6 @@ namespace {
 /// Back ends add a sum in runs of at most 64 terms. Up to this many terms there are so few runs
 /// that adding them in float32 too keeps the error near 1e-6.
 constexpr int64_t longestNarrowSum = 1024;
-
-bool is16BitFloat(Value tensor) {
-  return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(tensor));
-}
 
 bool onlyMovesData(Operation *op) {
   auto map = dyn_cast<MapOp>(op);
@@ -40,9 +43,9 @@ void widenResult(Operation *op, Type wide) {
 void computeInFloat32(Operation *op) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   for (OpOperand &operand : op->getOpOperands())
-    if (is16BitFloat(operand.get()))
+    if (is16BitFloat(getElementTypeOrSelf(operand.get())))
       operand.set(convert(Tensor(builder, operand.get()), builder.getF32Type()).value());
-  if (is16BitFloat(op->getResult(0)))
+  if (is16BitFloat(getElementTypeOrSelf(op->getResult(0))))
     widenResult(op, builder.getF32Type());
 }
 

@@ -60,10 +60,10 @@ bool Geometry::fit(Checks &checks, const Input &x) {
       continue;
     }
     Extent padded = x.extent(slide.axis) + slide.before * 2;
-    if (!checks.nonNegative(padded - slide.span(),
-                     "the window spans " + Twine(slide.span()) + " along axis " +
-                         Twine(slide.axis) + " but x " + toString(x.shape()) + " has " +
-                         padded.str() + " there, padding included"))
+    if (!checks.nonNegative(padded - slide.span(), "the window spans " + Twine(slide.span()) +
+                                                       " along axis " + Twine(slide.axis) +
+                                                       " but x " + toString(x.shape()) + " has " +
+                                                       padded.str() + " there, padding included"))
       return false;
     slide.count = (padded - slide.span()).floorDiv(slide.stride) + 1;
   }

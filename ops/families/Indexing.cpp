@@ -299,8 +299,8 @@ Results PadOp::decompose(Tracer &t) {
     if (most == 0)
       continue;
     if (!checks.nonNegative(extent - edge - most,
-                     "a padding of " + Twine(most) + " is more than axis " + Twine(axis) +
-                         " of x " + toString(x.shape()) + " can reflect"))
+                            "a padding of " + Twine(most) + " is more than axis " + Twine(axis) +
+                                " of x " + toString(x.shape()) + " can reflect"))
       return {};
     padded = join({sliceAlong(padded, axis, before - 1 + edge, before, -1), padded,
                    sliceAlong(padded, axis, extent - 1 - edge, after, -1)},

@@ -145,11 +145,13 @@ Results SplitVOp::decompose(Tracer &t) {
   checks.knownShape(sizesInput, sizes).known(axisInput, axis).axis(x, axis);
   checks.that(!sizes.empty(), "needs a size");
   if (!checks.that(getCount() == 0 || getCount() == std::ssize(sizes),
-                   "count is " + Twine(getCount()) + " but there are " + Twine(sizes.size()) + " sizes"))
+                   "count is " + Twine(getCount()) + " but there are " + Twine(sizes.size()) +
+                       " sizes"))
     return {};
   Extent total = std::accumulate(sizes.begin(), sizes.end(), Extent(0));
-  if (!checks.nonNegative(x.extent(axis) - total, "sizes " + toString(sizes) + " do not fit in axis " +
-                                            Twine(axis) + " of x " + toString(x.shape())))
+  if (!checks.nonNegative(x.extent(axis) - total, "sizes " + toString(sizes) +
+                                                      " do not fit in axis " + Twine(axis) +
+                                                      " of x " + toString(x.shape())))
     return {};
   return cutAlong(x, axis, sizes);
 }

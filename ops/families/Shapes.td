@@ -217,10 +217,9 @@ def : SD_CustomIf<SD_FillOp, [{
   !call.has("value_input") && DType(call.integer("dtype")) != DType::Bool &&
       call.extent("shape", 0) > 0 && Call::isPositive(call.inputs.front())
 }]>;
-// ND4J cannot differentiate a `broadcast_to`, but can its decomposition.
-def : SD_CustomIf<SD_BroadcastToOp, "false">;
 def : SD_Custom<SD_RankOp> { let adjust = [{ lists.dargs.clear(); }]; }
 
+// `broadcast_to` has no form: ND4J cannot differentiate it, but can its decomposition.
 foreach op = [SD_StackOp, SD_TileOp, SD_ShapeOfOp, SD_SizeOp, SD_ZerosLikeOp, SD_OnesLikeOp,
               SD_SizeAtOp, SD_RangeOp] in
   def : SD_Custom<op>;

@@ -73,7 +73,9 @@ Term multiply(Term lhs, Term rhs, function_ref<bool(int64_t)> isNeeded) {
   llvm::append_range(loops, rhs.labels);
   Labels kept = distinct(llvm::filter_to_vector(loops, isNeeded));
   loops.insert(loops.begin(), kept.begin(), kept.end());
-  return {contractInOrder(lhs.tensor, lhs.labels, rhs.tensor, rhs.labels, distinct(loops), std::ssize(kept)), kept};
+  return {contractInOrder(lhs.tensor, lhs.labels, rhs.tensor, rhs.labels, distinct(loops),
+                          std::ssize(kept)),
+          kept};
 }
 
 Results einsum(Node &n) {

@@ -35,12 +35,6 @@ static Pieces combineTree(int64_t begin, int64_t end, function_ref<Pieces(int64_
   return combineEach(first, combineTree(middle, end, term, combine), combine);
 }
 
-Value emitAdd(Emitter &builder, Value lhs, Value rhs) {
-  if (isa<FloatType>(getElementTypeOrSelf(lhs)))
-    return arith::AddFOp::create(builder, lhs, rhs);
-  return arith::AddIOp::create(builder, lhs, rhs);
-}
-
 VectorType Lanes::vectorOf(Type element) const { return VectorType::get(width, element); }
 
 Value Lanes::splat(Value scalar) const {

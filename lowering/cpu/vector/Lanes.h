@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "lowering/backend/Index.h"
+#include "lowering/backend/Arithmetic.h"
 
 namespace sdfuse::sd::cpu {
 
@@ -74,9 +74,6 @@ private:
   Emitter &builder;
   int64_t width;
 };
-
-/// For floats or integers, scalars or vectors.
-mlir::Value emitAdd(Emitter &builder, mlir::Value lhs, mlir::Value rhs);
 
 /// Up to this stride, loading all that a run spans and shuffling beats loading each lane.
 inline constexpr int64_t widestShuffledStride = 4;

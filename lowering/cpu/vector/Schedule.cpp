@@ -105,6 +105,19 @@ double costOf(const Stage &stage, unsigned column, int64_t lanes) {
   return (perStep * static_cast<double>(steps) + perRow) / static_cast<double>(size);
 }
 
+/// The cheapest of `loops` to run vectors along, and of equals the last.
+std::optional<unsigned> chooseColumn(const Stage &stage, ArrayRef<unsigned> loops, int64_t lanes) {
+  std::optional<unsigned> column;
+  double best = HUGE_VAL;
+  for (unsigned loop : loops) {
+    if (double cost = costOf(stage, loop, lanes); cost <= best && !mayCollide(stage, loop)) {
+      best = cost;
+      column = loop;
+    }
+  }
+  return column;
+}
+
 /// How far a step of `loop` moves in the largest operand.
 int64_t distanceAlong(const Stage &stage, unsigned loop) {
   for (const Stream *stream : stage.streams())
@@ -157,13 +170,7 @@ Schedule::Schedule(const Stage &stage, const CpuTarget &target)
   outer = listOf(stage, stage.loops);
   std::ranges::sort(outer, {},
                     [&](unsigned loop) { return std::pair(-distanceAlong(stage, loop), loop); });
-  double best = HUGE_VAL;
-  for (unsigned loop : outer) {
-    if (double cost = costOf(stage, loop, lanes); cost <= best && !mayCollide(stage, loop)) {
-      best = cost;
-      column = loop;
-    }
-  }
+  column = chooseColumn(stage, outer, lanes);
   if (!column)
     return;
   llvm::erase(outer, *column);
@@ -173,9 +180,11 @@ Schedule::Schedule(const Stage &stage, const CpuTarget &target)
   unroll = chooseUnroll(stage, *this);
   // Enough chains to hide an addition's latency, unless a long function does that.
   accumulators = isLong ? 2 : 4;
-  if (outer.empty())
-    return;
+  if (!outer.empty())
+    chooseSweep(stage, target);
+}
 
+void Schedule::chooseSweep(const Stage &stage, const CpuTarget &target) {
   // Registers should hold the reductions that keep the columns, unless that spills the others.
   auto isSummedDown = [&](unsigned loop) {
     auto keeps = [&](unsigned kept, unsigned reduced) {

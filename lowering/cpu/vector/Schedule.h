@@ -43,6 +43,10 @@ struct Schedule {
   int64_t accumulators = 1;
   /// The rows in one step of `Flat`, or in one pass down a strip.
   int64_t rows = 1;
+
+private:
+  /// Takes the row from among the outer loops.
+  void chooseSweep(const Stage &stage, const CpuTarget &target);
 };
 
 } // namespace sdfuse::sd::cpu

@@ -29,14 +29,8 @@ Stage::Stage(LinalgOp op, Emitter &builder) : sizes(op.getNumLoops(), 1), block(
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
     reductionLoops[loop] = kind == utils::IteratorType::reduction;
 
-  for (Operation &each : block->without_terminator()) {
-    LoopMask mask;
-    if (auto index = dyn_cast<linalg::IndexOp>(each))
-      mask[index.getDim()] = loops[index.getDim()];
-    for (Value operand : each.getOperands())
-      mask |= dependenceOf(operand);
-    for (Value result : each.getResults())
-      dependence[result] = mask;
+  propagateDependence(*block, loops, dependence);
+  for (Operation &each : *block) {
     if (isa<ReadOp, AddToOp>(each)) {
       OpBuilder::InsertionGuard guard(builder);
       builder.setInsertionPoint(op->getParentOfType<LaunchOp>());
@@ -127,30 +121,22 @@ Stream Stage::streamOf(OpOperand &operand, Emitter &builder) {
 }
 
 void Stage::readOutput(OpOperand &operand, Stream stream, Emitter &builder) {
-  auto op = cast<LinalgOp>(operand.getOwner());
-  Output output{std::move(stream), op.getMatchingYieldValue(&operand)->get()};
-  output.combiner = combinerOf(operand);
-  if (output.combiner)
-    output.value = narrowTermOf(output.combiner);
+  Output output{std::move(stream), contributionTo(operand), combinerOf(operand)};
   if (auto hint = operand.get().getDefiningOp<StreamOp>())
     output.streamedAmong = Index(builder, hint.getBytes());
   outputs.push_back(std::move(output));
 }
 
 std::optional<int64_t> Stage::stepOf(Value index, unsigned loop) const {
-  if (!dependenceOf(index)[loop])
-    return 0;
-  Operation *op = index.getDefiningOp();
-  if (isa_and_present<linalg::IndexOp>(op))
-    return 1;
-  if (!isa_and_present<arith::AddIOp, arith::MulIOp>(op) || !index.getType().isIndex())
-    return std::nullopt;
-  std::optional<int64_t> lhs = stepOf(op->getOperand(0), loop);
-  std::optional<int64_t> rhs = isa<arith::AddIOp>(op) ? stepOf(op->getOperand(1), loop)
-                                                      : getConstantIntValue(op->getOperand(1));
-  if (!lhs || !rhs)
-    return std::nullopt;
-  return isa<arith::AddIOp>(op) ? *lhs + *rhs : *lhs * *rhs;
+  int64_t step = 0;
+  for (auto [value, factor] : indexTermsOf(index, *block)) {
+    if (!dependenceOf(value)[loop])
+      continue;
+    if (!value.getDefiningOp<linalg::IndexOp>())
+      return std::nullopt;
+    step += factor;
+  }
+  return step;
 }
 
 ValueRange Stage::indicesOf(Operation *access) {

@@ -2,15 +2,12 @@
 
 #pragma once
 
+#include "lowering/backend/Dependence.h"
 #include "lowering/backend/Strided.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
-#include <bitset>
-
 namespace sdfuse::sd::cpu {
-
-using LoopMask = std::bitset<64>;
 
 /// An operand, by how far a step of each loop moves in it.
 struct Stream {
@@ -76,7 +73,7 @@ private:
   void mergeLoops(unsigned outer, unsigned inner);
 
   mlir::Block *block;
-  llvm::DenseMap<mlir::Value, LoopMask> dependence;
+  Dependence dependence;
 };
 
 } // namespace sdfuse::sd::cpu

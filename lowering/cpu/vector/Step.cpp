@@ -43,9 +43,9 @@ Step &Step::hoist() {
   // Only values that an inner loop needs are asked for; they bring their operands with them.
   auto isReady = [&](Value value) { return (stage->dependenceOf(value) & ~entered).none(); };
   auto prepare = [&](Value value) {
-    Spread spread = spreadOf(stage->dependenceOf(value));
+    Directions directions = directionsOf(stage->dependenceOf(value));
     if (isReady(value) && isa<FloatType, IntegerType>(value.getType()))
-      for (int64_t piece : llvm::seq(numPieces(spread)))
+      for (int64_t piece : llvm::seq(numPieces(directions)))
         own(value, piece);
   };
   for (Operation &op : stage->body().without_terminator()) {
@@ -59,28 +59,28 @@ Step &Step::hoist() {
   return *this;
 }
 
-Spread Step::spreadOf(LoopMask loops) const {
+Directions Step::directionsOf(LoopMask loops) const {
   return {rows > 1 && loops[*schedule->row], schedule->column && loops[*schedule->column]};
 }
 
-int64_t Step::numLanes(Spread spread) const {
-  return (spread.rows ? rows : 1) * (spread.columns ? columns : 1);
+int64_t Step::numLanes(Directions directions) const {
+  return (directions.rows ? rows : 1) * (directions.columns ? columns : 1);
 }
 
-int64_t Step::numPieces(Spread spread) const {
-  return llvm::divideCeilSigned(numLanes(spread), schedule->lanes);
+int64_t Step::numPieces(Directions directions) const {
+  return llvm::divideCeilSigned(numLanes(directions), schedule->lanes);
 }
 
-Value Step::validLanes(Spread spread, int64_t piece) const {
-  if (spread.columns && mask)
+Value Step::validLanes(Directions directions, int64_t piece) const {
+  if (directions.columns && mask)
     return mask;
-  int64_t count = numLanes(spread) - piece * schedule->lanes;
-  return spread.isScalar() || count >= schedule->lanes ? Value() : lanes.firstLanes(count);
+  int64_t count = numLanes(directions) - piece * schedule->lanes;
+  return directions.isScalar() || count >= schedule->lanes ? Value() : lanes.firstLanes(count);
 }
 
-Value Step::get(Value value, Spread spread, int64_t piece) {
-  Spread from = spreadOf(stage->dependenceOf(value));
-  if (from == spread)
+Value Step::get(Value value, Directions directions, int64_t piece) {
+  Directions from = directionsOf(stage->dependenceOf(value));
+  if (from == directions)
     return own(value, piece);
   if (from.isScalar()) {
     Value scalar = own(value, 0);
@@ -91,7 +91,7 @@ Value Step::get(Value value, Spread spread, int64_t piece) {
   for (int64_t each : llvm::seq(numPieces(from)))
     sources.push_back(own(value, each));
   int64_t first = piece * schedule->lanes;
-  auto all = llvm::seq(first, std::min(first + schedule->lanes, numLanes(spread)));
+  auto all = llvm::seq(first, std::min(first + schedule->lanes, numLanes(directions)));
   return lanes.pick(sources, llvm::map_to_vector(all, [&](int64_t lane) {
                       return from.rows ? lane / columns : lane % columns;
                     }));
@@ -109,10 +109,10 @@ Value Step::own(Value value, int64_t piece) {
 Value Step::compute(Value value, int64_t piece) {
   if (Value scalar = stage->scalars.lookup(value))
     return scalar;
-  Spread spread = spreadOf(stage->dependenceOf(value));
+  Directions directions = directionsOf(stage->dependenceOf(value));
   if (const auto *input = stage->inputs.find(value); input != stage->inputs.end()) {
     const Stream &stream = input->second;
-    if (!spread.rows || !spread.columns || stream.strides[*schedule->row] != 1)
+    if (!directions.rows || !directions.columns || stream.strides[*schedule->row] != 1)
       return load(stream, piece);
     Pieces down;
     for (int64_t column : llvm::seq(columns))
@@ -126,23 +126,23 @@ Value Step::compute(Value value, int64_t piece) {
 
   Operation *op = value.getDefiningOp();
   if (isa<ReadOp>(op))
-    return read(op, spread, piece);
-  if (spread.columns && stage->reductionLoops[*schedule->column] && op == stage->runningSum())
+    return read(op, directions, piece);
+  if (directions.columns && stage->reductionLoops[*schedule->column] && op == stage->runningSum())
     return scanAcrossLanes(op, piece);
   if (isa<linalg::IndexOp>(op))
     return countAlong(value, value.getType(), piece);
   if (auto cast = dyn_cast<arith::IndexCastOp>(op);
-      cast && cast.getIn().getType().isIndex() && !spread.isScalar())
+      cast && cast.getIn().getType().isIndex() && !directions.isScalar())
     return countAlong(cast.getIn(), value.getType(), piece);
 
-  if (isLongFunction(op) && !spread.isScalar())
+  if (isLongFunction(op) && !directions.isScalar())
     return computeTogether(op, piece);
 
-  auto operands = llvm::map_to_vector(op->getOperands(),
-                                      [&](Value operand) { return get(operand, spread, piece); });
+  auto operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return get(operand, directions, piece); });
   Operation *copy = builder->clone(*op);
   copy->setOperands(operands);
-  if (!spread.isScalar())
+  if (!directions.isScalar())
     copy->getResult(0).setType(lanes.vectorOf(value.getType()));
   return copy->getResult(0);
 }
@@ -151,13 +151,14 @@ Value Step::compute(Value value, int64_t piece) {
 /// into interleaved chains that share each constant.
 Value Step::computeTogether(Operation *op, int64_t piece) {
   Value result = op->getResult(0);
-  Spread spread = spreadOf(stage->dependenceOf(result));
+  Directions directions = directionsOf(stage->dependenceOf(result));
   int64_t first = piece - piece % schedule->interleave, count = schedule->interleave;
-  for (; first + count > numPieces(spread); count /= 2)
+  for (; first + count > numPieces(directions); count /= 2)
     first = piece - piece % (count / 2);
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    return lanes.concatenate(llvm::map_to_vector(
-        llvm::seq(first, first + count), [&](int64_t each) { return get(operand, spread, each); }));
+    return lanes.concatenate(
+        llvm::map_to_vector(llvm::seq(first, first + count),
+                            [&](int64_t each) { return get(operand, directions, each); }));
   });
   Operation *copy = builder->clone(*op);
   copy->setOperands(operands);
@@ -176,7 +177,7 @@ Index Step::firstLaneOf(Value index) {
   if (auto loop = dyn_cast_if_present<linalg::IndexOp>(op);
       loop && loop->getBlock() == &stage->body())
     return positions[loop.getDim()];
-  if (spreadOf(stage->dependenceOf(index)).isScalar())
+  if (directionsOf(stage->dependenceOf(index)).isScalar())
     return {*builder, own(index, 0)};
   Index lhs = firstLaneOf(op->getOperand(0)), rhs = firstLaneOf(op->getOperand(1));
   return isa<arith::AddIOp>(op) ? lhs + rhs : lhs * rhs;
@@ -187,7 +188,7 @@ Value Step::countAlong(Value index, Type type, int64_t piece) {
   Value first = (firstLaneOf(index) + piece * schedule->lanes).value(*builder);
   if (!type.isIndex())
     first = arith::IndexCastOp::create(*builder, type, first);
-  if (spreadOf(stage->dependenceOf(index)).isScalar())
+  if (directionsOf(stage->dependenceOf(index)).isScalar())
     return first;
   Value start = lanes.splat(first);
   return arith::AddIOp::create(*builder, start, lanes.ramp(type, 1));
@@ -197,20 +198,21 @@ Run Step::runOf(const Stream &stream, int64_t piece) const {
   Index start = stream.offset;
   for (auto [position, stride] : llvm::zip_equal(positions, stream.strides))
     start = start + position * stride;
-  Spread spread = spreadOf(stream.loops);
-  if (spread.isScalar())
+  Directions directions = directionsOf(stream.loops);
+  if (directions.isScalar())
     return {stream.flat, start, 0, 1};
-  Index stride = stream.strides[spread.columns ? *schedule->column : *schedule->row];
+  Index stride = stream.strides[directions.columns ? *schedule->column : *schedule->row];
   int64_t first = piece * schedule->lanes;
-  bool isRowOfBlock = spread.rows && spread.columns && schedule->sweep == Sweep::Blocks;
+  bool isRowOfBlock = directions.rows && directions.columns && schedule->sweep == Sweep::Blocks;
   return {stream.flat,
           start + (isRowOfBlock ? stream.strides[*schedule->row] * piece : stride * first), stride,
-          std::min(schedule->lanes, numLanes(spread) - first), spread.columns ? mask : Value()};
+          std::min(schedule->lanes, numLanes(directions) - first),
+          directions.columns ? mask : Value()};
 }
 
 Value Step::load(const Stream &stream, int64_t piece) const {
   Run run = runOf(stream, piece);
-  if (spreadOf(stream.loops).isScalar())
+  if (directionsOf(stream.loops).isScalar())
     return memref::LoadOp::create(*builder, run.flat, run.start.value(*builder));
   int64_t pieceBytes = schedule->lanes * bytesOf(getElementTypeOrSelf(run.flat));
   if (stream.ahead != 0 && run.stride == 1 && piece * pieceBytes % lineBytes == 0)
@@ -220,7 +222,7 @@ Value Step::load(const Stream &stream, int64_t piece) const {
 
 void Step::store(const Stream &stream, int64_t piece, Value value) const {
   Run run = runOf(stream, piece);
-  if (spreadOf(stream.loops).isScalar())
+  if (directionsOf(stream.loops).isScalar())
     memref::StoreOp::create(*builder, value, run.flat, run.start.value(*builder));
   else
     lanes.store(run, value);

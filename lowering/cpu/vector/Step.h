@@ -9,12 +9,12 @@ namespace sdfuse::sd::cpu {
 
 /// Which of a step's two directions a value varies in. Its lanes are row-major over those, and with
 /// neither it is a scalar.
-struct Spread {
+struct Directions {
   bool rows = false;
   bool columns = false;
 
   bool isScalar() const { return !rows && !columns; }
-  friend bool operator==(Spread, Spread) = default;
+  friend bool operator==(Directions, Directions) = default;
 };
 
 /// Copied on entering each loop, so that what was computed outside stays visible and what is
@@ -32,17 +32,17 @@ public:
   /// Computes all that does not depend on a loop still to be entered.
   Step &hoist();
 
-  Spread spreadOf(LoopMask loops) const;
-  Spread full() const { return spreadOf(stage->loops); }
+  Directions directionsOf(LoopMask loops) const;
+  Directions full() const { return directionsOf(stage->loops); }
   int64_t numRows() const { return rows; }
   int64_t numColumns() const { return columns; }
-  int64_t numPieces(Spread spread) const;
+  int64_t numPieces(Directions directions) const;
   bool hasWholePieces() const { return !mask && numLanes(full()) % schedule->lanes == 0; }
   /// Null if all lanes of the piece count.
-  mlir::Value validLanes(Spread spread, int64_t piece) const;
+  mlir::Value validLanes(Directions directions, int64_t piece) const;
 
-  /// One piece of `value`, repeated as `spread` needs.
-  mlir::Value get(mlir::Value value, Spread spread, int64_t piece);
+  /// One piece of `value`, repeated as `directions` need.
+  mlir::Value get(mlir::Value value, Directions directions, int64_t piece);
 
   Run runOf(const Stream &stream, int64_t piece) const;
   mlir::Value load(const Stream &stream, int64_t piece) const;
@@ -60,15 +60,15 @@ private:
     mlir::Value lanesInside, allInside;
   };
 
-  int64_t numLanes(Spread spread) const;
+  int64_t numLanes(Directions directions) const;
   mlir::Value own(mlir::Value value, int64_t piece);
   mlir::Value compute(mlir::Value value, int64_t piece);
   mlir::Value computeTogether(mlir::Operation *op, int64_t piece);
   /// For an index that is linear in the loops: its value in the step's first lane.
   Index firstLaneOf(mlir::Value index);
   mlir::Value countAlong(mlir::Value index, mlir::Type type, int64_t piece);
-  Place locate(mlir::Operation *access, Spread spread, int64_t piece);
-  mlir::Value read(mlir::Operation *op, Spread spread, int64_t piece);
+  Place locate(mlir::Operation *access, Directions directions, int64_t piece);
+  mlir::Value read(mlir::Operation *op, Directions directions, int64_t piece);
   /// For a scan whose lanes lie along its axis.
   mlir::Value scanAcrossLanes(mlir::Operation *sum, int64_t piece);
   mlir::Value gather(mlir::Operation *op, int64_t piece);

@@ -13,55 +13,46 @@ using namespace mlir;
 
 namespace sdfuse::sd::cpu {
 
-/// Either may be null, which is true.
-static Value both(Emitter &builder, Value lhs, Value rhs) {
-  return lhs && rhs ? arith::AndIOp::create(builder, lhs, rhs) : lhs ? lhs : rhs;
-}
-
-/// Unsigned, so that a negative index fails too.
-static Value isBelow(Emitter &builder, Value index, Value size) {
-  return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, index, size);
-}
-
-Step::Place Step::locate(Operation *access, Spread spread, int64_t piece) {
+Step::Place Step::locate(Operation *access, Directions directions, int64_t piece) {
   Emitter &b = *builder;
   const Strided &buffer = stage->accesses.find(access)->second;
   int64_t firstLane = piece * schedule->lanes;
   Place place{{buffer.flat, buffer.offset, 0,
-               std::min(schedule->lanes, numLanes(spread) - firstLane),
-               spread.columns ? mask : Value()}};
+               std::min(schedule->lanes, numLanes(directions) - firstLane),
+               directions.columns ? mask : Value()}};
   for (auto [axis, index] : llvm::enumerate(Stage::indicesOf(access))) {
-    int64_t step = spread.columns ? *stage->stepOf(index, *schedule->column) : 0;
+    int64_t step = directions.columns ? *stage->stepOf(index, *schedule->column) : 0;
     Index first = firstLaneOf(index) + step * firstLane;
     place.run.start = place.run.start + first * buffer.strides[axis];
     place.run.stride = place.run.stride + buffer.strides[axis] * step;
     if (!llvm::is_contained(Stage::checkedAxesOf(access), axis))
       continue;
     auto isInside = [&, size = buffer.sizes[axis].value(b)](Index position) {
-      return isBelow(b, position.value(b), size);
+      return isWithin(b, position.value(b), size);
     };
     if (step == 0) {
-      place.isInside = both(b, place.isInside, isInside(first));
+      place.isInside = emitAnd(b, place.isInside, isInside(first));
       continue;
     }
-    place.lanesInside = both(b, place.lanesInside, lanes.inRange(first, step, buffer.sizes[axis]));
-    place.allInside = both(b, place.allInside, isInside(first));
-    place.allInside = both(b, place.allInside, isInside(first + step * (place.run.count - 1)));
+    place.lanesInside =
+        emitAnd(b, place.lanesInside, lanes.inRange(first, step, buffer.sizes[axis]));
+    place.allInside = emitAnd(b, place.allInside, isInside(first));
+    place.allInside = emitAnd(b, place.allInside, isInside(first + step * (place.run.count - 1)));
   }
   if (place.lanesInside)
-    place.lanesInside = both(b, place.lanesInside, validLanes(spread, piece));
+    place.lanesInside = emitAnd(b, place.lanesInside, validLanes(directions, piece));
   return place;
 }
 
-Value Step::read(Operation *op, Spread spread, int64_t piece) {
+Value Step::read(Operation *op, Directions directions, int64_t piece) {
   Emitter &b = *builder;
-  if (spread.columns && !stage->strideOf(op, *schedule->column))
+  if (directions.columns && !stage->strideOf(op, *schedule->column))
     return gather(op, piece);
 
   Value outside = own(cast<ReadOp>(op).getOutside(), 0);
-  Place place = locate(op, spread, piece);
+  Place place = locate(op, directions, piece);
   auto whole = [&]() -> Value {
-    if (spread.isScalar())
+    if (directions.isScalar())
       return memref::LoadOp::create(b, place.run.flat, place.run.start.value(b));
     return lanes.load(place.run);
   };
@@ -79,7 +70,7 @@ Value Step::read(Operation *op, Spread spread, int64_t piece) {
   if (!place.isInside)
     return inside();
   return emitIfElse(b, place.isInside, inside,
-                    [&] { return spread.isScalar() ? outside : lanes.splat(outside); });
+                    [&] { return directions.isScalar() ? outside : lanes.splat(outside); });
 }
 
 Value Step::scanAcrossLanes(Operation *sum, int64_t piece) {
@@ -90,7 +81,7 @@ Value Step::scanAcrossLanes(Operation *sum, int64_t piece) {
     auto shifted = llvm::to_vector(llvm::seq(width - distance, 2 * width - distance));
     sums = emitAdd(*builder, sums, lanes.pick({zeros, sums}, shifted));
   }
-  Value before = piece == 0 ? lanes.splat(read(sum->getOperand(0).getDefiningOp(), Spread(), 0))
+  Value before = piece == 0 ? lanes.splat(read(sum->getOperand(0).getDefiningOp(), Directions(), 0))
                             : lanes.pick(own(sum->getResult(0), piece - 1),
                                          SmallVector<int64_t>(width, width - 1));
   return emitAdd(*builder, before, sums);
@@ -100,31 +91,31 @@ Value Step::gather(Operation *op, int64_t piece) {
   Emitter &b = *builder;
   auto read = cast<ReadOp>(op);
   const Strided &buffer = stage->accesses.find(op)->second;
-  Spread spread{.columns = true};
+  Directions directions{.columns = true};
   Value offsets = lanes.constant(b.getIndexAttr(0));
-  Value inside = both(b, lanes.firstLanes(schedule->lanes), validLanes(spread, piece));
+  Value inside = emitAnd(b, lanes.firstLanes(schedule->lanes), validLanes(directions, piece));
   for (auto [axis, index] : llvm::enumerate(read.getIndices())) {
-    Value along = get(index, spread, piece);
+    Value along = get(index, directions, piece);
     Value scaled = arith::MulIOp::create(b, along, lanes.splat(buffer.strides[axis].value(b)));
     offsets = arith::AddIOp::create(b, offsets, scaled);
     if (llvm::is_contained(read.getChecked(), axis))
-      inside = both(b, inside, isBelow(b, along, lanes.splat(buffer.sizes[axis].value(b))));
+      inside = emitAnd(b, inside, isWithin(b, along, lanes.splat(buffer.sizes[axis].value(b))));
   }
-  Value outside = get(read.getOutside(), spread, piece);
+  Value outside = get(read.getOutside(), directions, piece);
   return vector::GatherOp::create(b, lanes.vectorOf(read.getType()), buffer.flat,
                                   buffer.offset.value(b), offsets, inside, outside);
 }
 
 void Step::addTo(Operation *op, int64_t piece) {
   Emitter &b = *builder;
-  Spread spread = full();
-  Value term = get(cast<AddToOp>(op).getValue(), spread, piece);
+  Directions directions = full();
+  Value term = get(cast<AddToOp>(op).getValue(), directions, piece);
   // A scan writes each element once, and nothing has cleared it.
   auto plusTerm = [&](Value old) { return stage->runningSum() ? term : emitAdd(b, old, term); };
-  Place place = locate(op, spread, piece);
+  Place place = locate(op, directions, piece);
   auto add = [&](const Run &run) { lanes.store(run, plusTerm(lanes.load(run))); };
   emitIf(b, place.isInside, [&] {
-    if (spread.isScalar()) {
+    if (directions.isScalar()) {
       Value start = place.run.start.value(b);
       memref::StoreOp::create(b, plusTerm(memref::LoadOp::create(b, place.run.flat, start)),
                               place.run.flat, start);

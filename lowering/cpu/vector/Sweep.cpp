@@ -234,13 +234,6 @@ private:
   // The body, and reductions
   //===--------------------------------------------------------------------===//
 
-  Value combine(const Output &output, Value lhs, Value rhs) {
-    Operation *copy = builder.clone(*output.combiner);
-    copy->setOperands({lhs, rhs});
-    copy->getResult(0).setType(lhs.getType());
-    return copy->getResult(0);
-  }
-
   /// Calls `loop` with accumulators for the reductions over `inner`, and then adds them to memory.
   /// `model` is as wide as the loop's widest step.
   void accumulate(const Step &model, unsigned inner, function_ref<void(Accumulators &)> loop) {
@@ -264,8 +257,10 @@ private:
 
   /// Reduces the lanes that `output` does not keep, and combines the rest with its memory.
   void flush(const Output &output, Pieces terms, const Step &step) {
-    auto merge = [&](Value lhs, Value rhs) { return combine(output, lhs, rhs); };
-    Spread from = step.full(), to = step.spreadOf(output.stream.loops);
+    auto merge = [&](Value lhs, Value rhs) {
+      return emitCombination(builder, output.combiner, lhs, rhs);
+    };
+    Directions from = step.full(), to = step.directionsOf(output.stream.loops);
     if (from != to && to.isScalar())
       terms = {lanes.reduceAll(terms, merge)};
     else if (from != to)
@@ -291,7 +286,8 @@ private:
     ValueRange factors = factorsOf(output);
     Value next;
     if (factors.empty()) {
-      next = combine(output, sum, step.get(output.value, step.full(), piece));
+      next = emitCombination(builder, output.combiner, sum,
+                             step.get(output.value, step.full(), piece));
     } else {
       Value lhs = step.get(factors[0], step.full(), piece);
       next = vector::FMAOp::create(builder, lhs, step.get(factors[1], step.full(), piece), sum);
@@ -299,11 +295,11 @@ private:
     // Lanes that keep their column are never mixed, so there the spare ones do no harm.
     Value valid =
         output.stream.loops[*schedule.column] ? Value() : step.validLanes(step.full(), piece);
-    return valid ? arith::SelectOp::create(builder, valid, next, sum) : next;
+    return emitSelect(builder, valid, next, sum);
   }
 
   void emitBody(Step &step, Accumulators &sums) {
-    Spread full = step.full();
+    Directions full = step.full();
     SmallVector<Pieces> values(stage.outputs.size());
     auto streams = [&](const Output &output) { return step.hasWholePieces() && mayStream(output); };
     // One piece at a time keeps few registers live. Its loads all precede its stores, since a

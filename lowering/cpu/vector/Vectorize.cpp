@@ -1,3 +1,10 @@
+// Replaces the linalg ops of each launch with loops over the target's vectors. Schedule.h chooses
+// the loops of a map or a reduction, and Sweep.cpp emits them.
+//
+// Expects: every linalg op is in a launch, and each contraction fits in registers.
+// Ensures: no linalg op is left, and no lane reads or writes outside its buffer.
+// Skips:   the fill before a register block, which starts from zeros anyway.
+
 #include "lowering/cpu/Passes.h"
 
 #include "lowering/DeadOps.h"

@@ -1,6 +1,6 @@
 #include "lowering/gpu/schedule/Batch.h"
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -2,15 +2,12 @@
 
 #pragma once
 
+#include "lowering/backend/Dependence.h"
 #include "lowering/backend/Index.h"
 
 #include "llvm/ADT/bit.h"
 
-#include <bitset>
-
 namespace sdfuse::sd::gpu {
-
-using LoopMask = std::bitset<64>;
 
 /// The most that one instruction loads or stores.
 inline constexpr int64_t vectorBytes = 16;

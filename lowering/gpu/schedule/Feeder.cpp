@@ -1,6 +1,6 @@
 #include "lowering/gpu/schedule/Feeder.h"
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 

@@ -1,7 +1,7 @@
 #include "lowering/gpu/schedule/Kernel.h"
 
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/Overwrites.h"
-#include "lowering/gpu/Scalars.h"
 
 using namespace mlir;
 using linalg::LinalgOp;

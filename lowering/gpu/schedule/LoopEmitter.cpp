@@ -1,6 +1,6 @@
 #include "lowering/gpu/schedule/LoopEmitter.h"
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 
 using namespace mlir;
 

@@ -1,5 +1,5 @@
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/backend/Strided.h"
-#include "lowering/gpu/Scalars.h"
 #include "lowering/gpu/schedule/Multiplier.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -2,7 +2,7 @@
 // result stays in registers, and at the end it passes through shared memory to the epilogue, which
 // can then deal it to threads in its own way.
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/schedule/Feeder.h"
 #include "lowering/gpu/schedule/LoopEmitter.h"
 
@@ -58,7 +58,7 @@ public:
       if (isTemporary)
         result.buffer.getDefiningOp()->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
       launch(Strided::of(b, result.buffer), nullptr);
-      eraseProduct();
+      kernel.eraseWithPrologues(product);
       for (Operation *user : llvm::to_vector(result.buffer.getUsers()))
         if (isa<linalg::FillOp>(user))
           user->erase();
@@ -135,15 +135,8 @@ private:
         b, view, result.buffer,
         AffineMap::getMultiDimMapWithTargets(resultLoops, result.axisLoops, b.getContext()));
     kernel.op().setShared(std::min(kernel.numShared(), resultLoops));
-    eraseProduct();
+    kernel.eraseWithPrologues(product);
     return {kernel.op()};
-  }
-
-  void eraseProduct() {
-    for (Value operand : product.getInputs())
-      if (LinalgOp prologue = kernel.prologueOf(operand))
-        prologue.erase();
-    product.erase();
   }
 
   /// Stores the result in `destination`, if any, each part of the sum `partStride` further on.

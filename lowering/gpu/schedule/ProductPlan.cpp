@@ -20,7 +20,7 @@ constexpr int64_t usefulDepth = 1024;
 /// The sum of a result with a dynamic extent is split only if it is longer than this.
 constexpr int64_t longDepth = 2048;
 
-/// The 16-bit value that `wide` is a conversion of, or null. See `emitConvert`.
+/// The 16-bit value that `wide` is a conversion of, or null. See primitives/Scalars.cpp.
 Value beforeWidening(Value wide, Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::Float16) {
     auto widening = wide.getDefiningOp<arith::ExtFOp>();

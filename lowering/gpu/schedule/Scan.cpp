@@ -2,8 +2,8 @@
 // butterfly, and a carry goes from step to step. If there are few lines, each is cut into chunks,
 // and a first launch finds the totals of those.
 
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/backend/Positions.h"
-#include "lowering/gpu/Scalars.h"
 #include "lowering/gpu/schedule/Batch.h"
 #include "lowering/gpu/schedule/Kernel.h"
 

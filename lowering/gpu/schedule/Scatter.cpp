@@ -5,7 +5,7 @@
 // order. A small result has few rows to share out, so there the list of updates is cut into parts
 // too, each with its own copy of the result.
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/schedule/Batch.h"
 #include "lowering/gpu/schedule/Kernel.h"
 
@@ -164,24 +164,16 @@ private:
     Strided copies = Strided::allocate(b, {list.blocks, size}, whole.elementType());
     kernel.countsUpTo(list.blocks * size);
     Value zero = emitZero(b, whole.elementType());
-    KernelOp clear = createKernel([&] { linalg::FillOp::create(b, zero, copies.flat); });
+    int64_t origin = kernel.launchOptions.origin;
+    KernelOp clear = createKernel(b, origin, [&] { linalg::FillOp::create(b, zero, copies.flat); });
     Place place = result;
     place.flat = copies.flat;
     addByOwner(place, size);
     Value total = Strided{whole.flat, 0, {size}, {1}}.asMemRef(b), parts = copies.asMemRef(b);
-    return {clear, createKernel([&] {
+    return {clear, createKernel(b, origin, [&] {
               linalg::FillOp::create(b, zero, total);
               emitSumOfParts(b, parts, total, b.getDimIdentityMap());
             })};
-  }
-
-  KernelOp createKernel(function_ref<void()> emitStages) {
-    auto op = KernelOp::create(b, TypeRange(), 1, kernel.launchOptions.origin);
-    OpBuilder::InsertionGuard guard(b);
-    b.createBlock(&op.getRegion());
-    emitStages();
-    YieldOp::create(b, ValueRange());
-    return op;
   }
 
   Kernel &kernel;

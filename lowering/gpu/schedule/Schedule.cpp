@@ -1,3 +1,9 @@
+// Gives each kernel one of the schedules of Kernel.h, and then the kernels that this leaves.
+//
+// Expects: bufferized kernels.
+// Ensures: no kernel is left, and the order of each sum follows from the shapes and the target.
+// Skips:   kernels with no elements, which get no launch.
+
 #include "lowering/gpu/Passes.h"
 
 #include "lowering/DeadOps.h"

@@ -121,19 +121,11 @@ Stage::Stage(LinalgOp op, const BufferKernel &kernel, Emitter &builder)
     else if (!argument.use_empty())
       dependence[argument] = (sources[argument] = placeOf(*input, kernel)).loops;
   }
-  for (OpOperand &result : op.getDpsInitsMutable()) {
-    Operation *combiner = combinerOf(result);
-    Value value = combiner ? narrowTermOf(combiner) : op.getMatchingYieldValue(&result)->get();
-    outputs.push_back({placeOf(result, kernel), value, combiner, kernel.identityOf(result.get())});
-  }
-  for (Operation &each : block->without_terminator()) {
-    LoopMask mask;
-    if (auto index = dyn_cast<linalg::IndexOp>(each))
-      mask[index.getDim()] = loops[index.getDim()];
-    for (Value operand : each.getOperands())
-      mask |= dependenceOf(operand);
-    for (Value result : each.getResults())
-      dependence[result] = mask;
+  for (OpOperand &result : op.getDpsInitsMutable())
+    outputs.push_back({placeOf(result, kernel), contributionTo(result), combinerOf(result),
+                       kernel.identityOf(result.get())});
+  propagateDependence(*block, loops, dependence);
+  for (Operation &each : *block) {
     if (auto read = dyn_cast<ReadOp>(each))
       sources[read] = placeOf(read, builder);
     else if (auto addition = dyn_cast<AddToOp>(each))

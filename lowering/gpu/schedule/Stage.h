@@ -91,7 +91,7 @@ private:
   Place placeOf(Op access, Emitter &builder) const;
 
   mlir::Block *block;
-  llvm::DenseMap<mlir::Value, LoopMask> dependence;
+  Dependence dependence;
 };
 
 /// The loop along which most of a stage's memory is contiguous, among `candidates`.

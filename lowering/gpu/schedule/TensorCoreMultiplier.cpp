@@ -4,7 +4,7 @@
 // Both work on quarters: 8 rows of A, or 8 columns of B, by 16 bytes of depth. Lane `4 * g + t`
 // holds the t-th word of row or column g.
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/schedule/Multiplier.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

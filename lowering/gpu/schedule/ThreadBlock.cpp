@@ -1,7 +1,7 @@
 #include "lowering/gpu/schedule/ThreadBlock.h"
 
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/backend/Strided.h"
-#include "lowering/gpu/Scalars.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -21,13 +21,6 @@ static SmallVector<int64_t> separate(int64_t bits) {
   for (; bits != 0; bits &= bits - 1)
     each.push_back(bits & -bits);
   return each;
-}
-
-Value emitCombination(Emitter &builder, Operation *combiner, Value lhs, Value rhs) {
-  Operation *combined = builder.clone(*combiner);
-  combined->setOperands({lhs, rhs});
-  combined->getResult(0).setType(lhs.getType());
-  return combined->getResult(0);
 }
 
 ThreadBlock::ThreadBlock(Emitter &builder, Index blocks, int64_t threads, Options options)

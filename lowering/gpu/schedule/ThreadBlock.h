@@ -7,10 +7,6 @@
 
 namespace sdfuse::sd::gpu {
 
-/// Applies `combiner` to two values of one type, which may be narrower than its own.
-mlir::Value emitCombination(Emitter &builder, mlir::Operation *combiner, mlir::Value lhs,
-                            mlir::Value rhs);
-
 /// Where a thread is in one step of a dimension.
 struct Coordinates {
   struct Vector {

@@ -1,7 +1,7 @@
 // Products by `wgmma`, with which four warps multiply straight from shared memory. The tiles are
 // the PTX ISA's canonical layouts with 128-byte swizzling, K-major or MN-major as the operand is.
 
-#include "lowering/gpu/Scalars.h"
+#include "lowering/backend/Arithmetic.h"
 #include "lowering/gpu/schedule/Multiplier.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

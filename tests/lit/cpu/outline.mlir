@@ -16,6 +16,19 @@ func.func @equal_layers_share_their_code(%x: !square, %v: !square, %w: !square) 
 
 !square = tensor<32x32xf32>
 
+// CHECK-LABEL: llvm.func @unequal_layers_do_not
+// CHECK:         llvm.mlir.addressof @kernel0
+// CHECK:         llvm.mlir.addressof @kernel1
+func.func @unequal_layers_do_not(%x: !square, %v: !square, %w: !square) -> !square {
+  %h = sd.relu_layer %x, %v : (!square, !square) -> !square
+  %y = sd.matmul %h, %w : (!square, !square) -> !square
+  return %y : !square
+}
+
+// -----
+
+!square = tensor<32x32xf32>
+
 // CHECK-LABEL: llvm.func @constant_weights_prepare(
 // CHECK:       llvm.func @constant_weights({{.*}}sd.persistent_bytes = 4096
 func.func @constant_weights(%x: !square, %w: !square {sd.constant}) -> !square {

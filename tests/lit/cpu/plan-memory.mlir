@@ -14,6 +14,16 @@ func.func @intermediates_share_space(%x: !square) -> !square {
   return %d : !square
 }
 
+// CHECK-LABEL: func.func @intermediates_that_meet_do_not
+// CHECK:         sd_cpu.arena %c12288
+func.func @intermediates_that_meet_do_not(%x: !square, %y: !square) -> !square {
+  %a = sd.matmul %x, %x : (!square, !square) -> !square
+  %b = sd.matmul %y, %y : (!square, !square) -> !square
+  %c = sd.matmul %a, %b : (!square, !square) -> !square
+  %d = sd.matmul %c, %x : (!square, !square) -> !square
+  return %d : !square
+}
+
 // CHECK-LABEL: func.func @rows_between_stages_are_scratch
 // CHECK:         sd_cpu.arena %c0
 // CHECK:         sd_cpu.launch

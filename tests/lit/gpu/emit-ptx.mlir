@@ -4,6 +4,9 @@
 // RUN: sdfuse-opt %s --sd-gpu-lower-to-ptx | %{lines} | %{check} -DSM=90
 // RUN: sdfuse-opt %s --sd-gpu-lower-to-ptx=sm=120 | %{lines} | %{check} -DSM=90
 // RUN: sdfuse-opt %s --sd-gpu-lower-to-ptx=sm=86 | %{lines} | %{check} -DSM=80
+// RUN: not sdfuse-opt %s --sd-gpu-emit-ptx 2>&1 | FileCheck %s --check-prefix=EARLY
+
+// EARLY: 'builtin.module' op must hold one gpu.module; run sd-gpu-outline first
 
 // CHECK: .version 8.0
 // CHECK: .target sm_[[SM]]{{$}}

@@ -22,6 +22,18 @@ func.func @equal_layers_share_their_code(%x: !square, %v: !square, %w: !square) 
 
 // -----
 
+!square = tensor<64x64xf32>
+
+// CHECK:       module attributes {sd.kernels = ["kernel0", "kernel1"]}
+// CHECK-LABEL: llvm.func @unequal_layers_do_not
+func.func @unequal_layers_do_not(%x: !square, %v: !square, %w: !square) -> !square {
+  %h = sd.relu_layer %x, %v : (!square, !square) -> !square
+  %y = sd.matmul %h, %w : (!square, !square) -> !square
+  return %y : !square
+}
+
+// -----
+
 // CHECK-LABEL: llvm.func @a_constant_lives_on_the_device
 // CHECK:       gpu.module
 // CHECK:         llvm.mlir.global internal constant @constant1(dense<[1.000000e+00, 2.000000e+00]>

@@ -13,3 +13,13 @@ func.func @intermediates_share_space(%x: !square) -> !square {
   %d = sd.matmul %c, %x : (!square, !square) -> !square
   return %d : !square
 }
+
+// CHECK-LABEL: func.func @intermediates_that_meet_do_not
+// CHECK:         gpu.alloc (%c49152)
+func.func @intermediates_that_meet_do_not(%x: !square, %y: !square) -> !square {
+  %a = sd.matmul %x, %x : (!square, !square) -> !square
+  %b = sd.matmul %y, %y : (!square, !square) -> !square
+  %c = sd.matmul %a, %b : (!square, !square) -> !square
+  %d = sd.matmul %c, %x : (!square, !square) -> !square
+  return %d : !square
+}

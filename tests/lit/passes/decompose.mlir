@@ -13,6 +13,17 @@ func.func @relu_layer(%x: tensor<8x4xf32>, %w: tensor<4x3xf32>, %b: tensor<3xf32
 
 // -----
 
+// CHECK-LABEL: func.func @a_primitive_stays_but_its_gate_goes
+// CHECK-NEXT:    %[[Y:.+]] = sd.map exp %arg0
+// CHECK-NEXT:    return %[[Y]]
+func.func @a_primitive_stays_but_its_gate_goes(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %fixed = sd.gate %x : tensor<4xf32>
+  %y = sd.map exp %fixed : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
 func.func @gradients_come_first(%x: tensor<f32>) -> tensor<f32> {
   // expected-error @below {{'sd.grad' op must be expanded by sd-differentiate first}}
   %dx = sd.grad %x : tensor<f32> wrt %x : tensor<f32>

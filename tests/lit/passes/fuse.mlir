@@ -99,3 +99,21 @@ func.func @relu_mask_stays_with_its_gradient(%x: !batch, %w: !square, %b: !row) 
   %db = sd.grad %y : !batch wrt %b : !row
   return %db : !row
 }
+
+// CHECK-LABEL: func.func @a_stack_reads_its_operands_in_place
+// CHECK-DAG:     %[[X:.+]] = sd.reinterpret %arg0
+// CHECK-DAG:     %[[Y:.+]] = sd.reinterpret %arg1
+// CHECK:         sd.join %[[X]], %[[Y]]
+func.func @a_stack_reads_its_operands_in_place(%x: !batch, %y: !batch) -> tensor<2x64x32xf32> {
+  %both = sd.stack %x, %y : (!batch, !batch) -> tensor<2x64x32xf32>
+  return %both : tensor<2x64x32xf32>
+}
+
+// CHECK-LABEL: func.func @a_transposed_operand_is_copied_first
+// CHECK:         %[[T:.+]] = sd.fusion
+// CHECK:         sd.join %arg0, %[[T]]
+func.func @a_transposed_operand_is_copied_first(%x: !square) -> !batch {
+  %t = sd.transpose %x : (!square) -> !square
+  %both = sd.concat %x, %t : (!square, !square) -> !batch
+  return %both : !batch
+}

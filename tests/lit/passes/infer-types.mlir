@@ -14,3 +14,10 @@ func.func @static_arguments_specialize(%x: tensor<1xf32>, %y: tensor<5xf32>) -> 
   %z = sd.add %x, %y : (tensor<1xf32>, tensor<5xf32>) -> tensor<?xf32>
   return %z : tensor<?xf32>
 }
+
+// CHECK-LABEL: func.func @a_primitive_keeps_the_type_that_it_chose
+// CHECK-SAME:    -> tensor<2x3xf32>
+func.func @a_primitive_keeps_the_type_that_it_chose(%x: tensor<?xf32>) -> tensor<2x3xf32> {
+  %y = sd.reinterpret %x : tensor<?xf32> -> tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}

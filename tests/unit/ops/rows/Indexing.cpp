@@ -117,9 +117,8 @@ static Nds gatherNd(const Call &c) {
 
 static Nds scatterNdUpdate(const Call &c) {
   Nd result = c[0];
-  forEachIndex(c[2].shape, [&](const Index &i) {
-    result.data[result.offsetOf(addressed(c[1], i))] = c[2][i];
-  });
+  forEachIndex(c[2].shape,
+               [&](const Index &i) { result.data[result.offsetOf(addressed(c[1], i))] = c[2][i]; });
   return result;
 }
 

@@ -133,13 +133,14 @@ static void addRepetitions(Table &table) {
                    {{{x}, {{2, 3}}}, {{x, list({1, 2})}}, {{x}, {{0, 1}}}},
                    {{{{x}, {{2}}}, "repeats has 1 entries but x has shape [3, 5]"},
                     {{{x}, {{2, -1}}}, "a repeat is -1, expected 0 to 2147483647"}}});
-  table.push_back({"broadcast_to",
-                   Anything,
-                   [](const Call &c) { return broadcastTo(c[0], c[1].integers()); },
-                   {{{real({3, 1}), list({2, 3, 9})}}, {{real({}), list({4})}}, {{real({1}), list({2, 0})}}},
-                   {{{{x, list({3, 1})}}, "x has shape [3, 5], which does not broadcast to [3, 1]"},
-                    {{{x, list({5})}}, "x has shape [3, 5], which does not broadcast to [5]"},
-                    {{{x, list({-1, 5})}}, "an entry of shape is -1, expected 0 to 281474976710656"}}});
+  table.push_back(
+      {"broadcast_to",
+       Anything,
+       [](const Call &c) { return broadcastTo(c[0], c[1].integers()); },
+       {{{real({3, 1}), list({2, 3, 9})}}, {{real({}), list({4})}}, {{real({1}), list({2, 0})}}},
+       {{{{x, list({3, 1})}}, "x has shape [3, 5], which does not broadcast to [3, 1]"},
+        {{{x, list({5})}}, "x has shape [3, 5], which does not broadcast to [5]"},
+        {{{x, list({-1, 5})}}, "an entry of shape is -1, expected 0 to 281474976710656"}}});
   table.push_back({"fill",
                    Anything,
                    [](const Call &c) { return broadcastTo(c.scalarAt(1, 0), c[0].integers()); },

@@ -1,9 +1,10 @@
-#include "lowering/linalg/Scalars.h"
+#include "lowering/primitives/Scalars.h"
 
 #include "dialect/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
 
@@ -204,6 +205,41 @@ Value emitIntegerFn(Emitter &b, Fn fn, Value x, Value y, bool isSigned) {
   }
 }
 
+/// A function of one operand ignores `y`.
+Value emitArithmetic(Emitter &b, Fn fn, Value x, Value y, Type dtype) {
+  return isa<FloatType>(dtype) ? emitFloatFn(b, fn, x, y)
+                               : emitIntegerFn(b, fn, x, y, !isUnsigned(dtype));
+}
+
+Value emitConvert(Emitter &b, Value value, Type from, Type to) {
+  Type f32 = b.getF32Type();
+  if (from == to)
+    return value;
+  if (is16BitFloat(from))
+    return emitConvert(
+        b, from.isF16() ? emit<arith::ExtFOp>(b, f32, value) : decodeBFloat16(b, value), f32, to);
+  if (is16BitFloat(to)) {
+    value = emitConvert(b, value, from, f32);
+    return to.isF16() ? emit<arith::TruncFOp>(b, to, value) : encodeBFloat16(b, value);
+  }
+  if (to.isInteger(1))
+    return emitArithmetic(b, Fn::ne, value, constant(b, value.getType(), 0), from);
+
+  bool widens = from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
+  if (isa<FloatType>(from)) {
+    if (!isa<FloatType>(to))
+      return saturateToInteger(b, value, to);
+    return widens ? emit<arith::ExtFOp>(b, to, value) : emit<arith::TruncFOp>(b, to, value);
+  }
+  if (isa<FloatType>(to))
+    return isUnsigned(from) ? emit<arith::UIToFPOp>(b, to, value)
+                            : emit<arith::SIToFPOp>(b, to, value);
+  if (!widens)
+    return emit<arith::TruncIOp>(b, registerType(to), value);
+  return isUnsigned(from) ? emit<arith::ExtUIOp>(b, registerType(to), value)
+                          : emit<arith::ExtSIOp>(b, registerType(to), value);
+}
+
 } // namespace
 
 Type storageType(Type dtype) {
@@ -231,45 +267,17 @@ TypedAttr storageAttr(TypedAttr value) {
   return IntegerAttr::get(type, bits.zext(type.getIntOrFloatBitWidth()));
 }
 
-Value emitConvert(Emitter &b, Value value, Type from, Type to) {
-  Type f32 = b.getF32Type();
-  if (from == to)
-    return value;
-  if (is16BitFloat(from))
-    return emitConvert(
-        b, from.isF16() ? emit<arith::ExtFOp>(b, f32, value) : decodeBFloat16(b, value), f32, to);
-  if (is16BitFloat(to)) {
-    value = emitConvert(b, value, from, f32);
-    return to.isF16() ? emit<arith::TruncFOp>(b, to, value) : encodeBFloat16(b, value);
-  }
-  if (to.isInteger(1))
-    return emitFn(b, Fn::ne, {value, constant(b, value.getType(), 0)}, from);
-
-  bool widens = from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth();
-  if (isa<FloatType>(from)) {
-    if (!isa<FloatType>(to))
-      return saturateToInteger(b, value, to);
-    return widens ? emit<arith::ExtFOp>(b, to, value) : emit<arith::TruncFOp>(b, to, value);
-  }
-  if (isa<FloatType>(to))
-    return isUnsigned(from) ? emit<arith::UIToFPOp>(b, to, value)
-                            : emit<arith::SIToFPOp>(b, to, value);
-  if (!widens)
-    return emit<arith::TruncIOp>(b, registerType(to), value);
-  return isUnsigned(from) ? emit<arith::ExtUIOp>(b, registerType(to), value)
-                          : emit<arith::ExtSIOp>(b, registerType(to), value);
-}
-
-Value emitFn(Emitter &b, Fn fn, ValueRange operands, Type dtype) {
-  if (fn == Fn::select)
+Value emitFn(Emitter &b, MapOp map, ValueRange operands) {
+  Type dtype = getElementTypeOrSelf(map.getInputs().back());
+  if (map.getFn() == Fn::convert)
+    return emitConvert(b, operands[0], dtype, map.getType().getElementType());
+  if (map.getFn() == Fn::select)
     return select(b, operands[0], operands[1], operands[2]);
-  if (isa<FloatType>(dtype))
-    return emitFloatFn(b, fn, operands.front(), operands.back());
-  return emitIntegerFn(b, fn, operands.front(), operands.back(), !isUnsigned(dtype));
+  return emitArithmetic(b, map.getFn(), operands.front(), operands.back(), dtype);
 }
 
 Value emitCombine(Emitter &b, Combiner combiner, Value accumulator, Value term, Type dtype) {
-  return emitFn(b, fnOf(combiner), {accumulator, term}, dtype);
+  return emitArithmetic(b, fnOf(combiner), accumulator, term, dtype);
 }
 
 } // namespace sdfuse::sd

@@ -5,9 +5,7 @@
 
 #pragma once
 
-#include "dialect/Dialect.h"
-
-#include "mlir/IR/Builders.h"
+#include "dialect/Primitives.h"
 
 namespace sdfuse::sd {
 
@@ -18,12 +16,8 @@ mlir::Value toStorage(mlir::ImplicitLocOpBuilder &builder, mlir::Value value);
 /// A constant of a dtype, as it is stored.
 mlir::TypedAttr storageAttr(mlir::TypedAttr value);
 
-mlir::Value emitConvert(mlir::ImplicitLocOpBuilder &builder, mlir::Value value, mlir::Type from,
-                        mlir::Type to);
-
-/// Any function but `convert`. `dtype` is that of the last operand.
-mlir::Value emitFn(mlir::ImplicitLocOpBuilder &builder, Fn fn, mlir::ValueRange operands,
-                   mlir::Type dtype);
+/// One element of `map`, from those of its operands.
+mlir::Value emitFn(mlir::ImplicitLocOpBuilder &builder, MapOp map, mlir::ValueRange operands);
 
 /// One op, with `accumulator` as its first operand. Both are as they are stored.
 mlir::Value emitCombine(mlir::ImplicitLocOpBuilder &builder, Combiner combiner,

@@ -1,12 +1,13 @@
-// Arithmetic on one value of any type.
+// Arithmetic on a scalar or a vector of any type.
 
 #pragma once
 
 #include "lowering/backend/Index.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
-namespace sdfuse::sd::gpu {
+namespace sdfuse::sd {
 
 inline mlir::Value emitZero(Emitter &builder, mlir::Type type) {
   return mlir::arith::ConstantOp::create(builder, builder.getZeroAttr(type));
@@ -17,9 +18,18 @@ inline mlir::Value emitInteger(Emitter &builder, int64_t number, unsigned width)
 }
 
 inline mlir::Value emitAdd(Emitter &builder, mlir::Value lhs, mlir::Value rhs) {
-  if (mlir::isa<mlir::FloatType>(lhs.getType()))
+  if (mlir::isa<mlir::FloatType>(mlir::getElementTypeOrSelf(lhs)))
     return mlir::arith::AddFOp::create(builder, lhs, rhs);
   return mlir::arith::AddIOp::create(builder, lhs, rhs);
+}
+
+/// Applies `combiner` to two values of one type, which may differ from its own.
+inline mlir::Value emitCombination(Emitter &builder, mlir::Operation *combiner, mlir::Value lhs,
+                                   mlir::Value rhs) {
+  mlir::Operation *combined = builder.clone(*combiner);
+  combined->setOperands({lhs, rhs});
+  combined->getResult(0).setType(lhs.getType());
+  return combined->getResult(0);
 }
 
 // As in `emitIf`, a null condition is true.
@@ -47,4 +57,4 @@ inline mlir::Value isWithin(Emitter &builder, mlir::Value index, mlir::Value siz
   return mlir::arith::CmpIOp::create(builder, mlir::arith::CmpIPredicate::ult, index, size);
 }
 
-} // namespace sdfuse::sd::gpu
+} // namespace sdfuse::sd
