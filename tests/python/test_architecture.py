@@ -12,7 +12,7 @@ SOURCES = {".c", ".cpp", ".h", ".in", ".td"}
 
 
 def read_tables():
-    """The prefixes of the paths that each folder may include. A row of a subfolder adds siblings."""
+    """The prefixes of the paths that each folder may include. A subfolder names its siblings."""
     page = (ROOT / "docs/architecture.md").read_text()
     section = page.split("## Folders")[1].split("\n## ")[0]
     allowed = {}
@@ -68,7 +68,7 @@ def test_a_folder_includes_only_what_it_may(folder):
     assert [pair for pair in includes if not may_include(*pair)] == []
 
 
-def test_the_tables_have_every_folder():
+def test_each_folder_of_lowering_has_a_row():
     folders = {f"lowering/{each.name}/" for each in (ROOT / "lowering").iterdir() if each.is_dir()}
     assert folders == {folder for folder in ALLOWED if re.fullmatch("lowering/.+", folder)}
 
