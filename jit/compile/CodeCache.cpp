@@ -67,16 +67,11 @@ ObjectCode loadOrCompile(llvm::function_ref<std::string()> source,
   runtime::DiskCache cache(std::filesystem::path(home.c_str()) / "sdfuse", maxCacheBytes);
   std::string key =
       llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(build + host + source())));
-  ObjectCode code;
-  if (std::optional<std::string> entry = cache.load(key)) {
-    ByteReader reader{entry->data()};
-    transfer(reader, code);
-    return code;
-  }
-  code = compile();
-  ByteWriter writer;
-  transfer(writer, code);
-  cache.store(key, writer.text);
+  if (std::optional<std::string> entry = cache.load(key))
+    if (std::optional<ObjectCode> code = fromBytes<ObjectCode>(*entry))
+      return *std::move(code);
+  ObjectCode code = compile();
+  cache.store(key, toBytes(code));
   return code;
 }
 

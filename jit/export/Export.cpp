@@ -74,6 +74,7 @@ public:
            << abi::alignment << "\n.globl " << symbol << "\n"
            << symbol << ":\n.incbin \"";
     stream.write_escaped(write(symbol, parts)) << "\"\n";
+    stream << ".globl " << symbol << "End\n" << symbol << "End:\n";
     addFile(symbol + ".s", assembly);
   }
 
@@ -174,9 +175,7 @@ path exportLibrary(const Graph &graph, const path &library, const ExportOptions 
   Linker linker;
   Manifest manifest{code.signature, addArrays(linker, slice), usedFeatures(),
                     options.compile.threads};
-  ByteWriter writer;
-  manifest.transferWith(writer);
-  linker.addData("sdfuseManifest", {writer.text});
+  linker.addData("sdfuseManifest", {toBytes(manifest)});
   linker.addFile("interface.c", interface.source);
   linker.addFile("runtime.o", std::string_view(sdfuseRuntimeStart, sdfuseRuntimeEnd));
   for (auto [index, file] : llvm::enumerate(code.files))

@@ -15,7 +15,7 @@ using namespace sdfuse;
 extern "C" {
 
 // Export.cpp supplies these.
-extern const char sdfuseManifest[], sdfuseArrays[];
+extern const char sdfuseManifest[], sdfuseManifestEnd[], sdfuseArrays[];
 int64_t compiledEntry(abi::Runtime *, const abi::Word *) __asm__("main");
 [[gnu::weak]] int64_t compiledPrepare(abi::Runtime *, const abi::Word *) __asm__("main_prepare");
 
@@ -50,7 +50,7 @@ void checkSize(ShapeRef shape) {
 class Model {
 public:
   Model() {
-    ByteReader reader{sdfuseManifest};
+    ByteReader reader({sdfuseManifest, sdfuseManifestEnd});
     manifest.transferWith(reader);
     inputShapes = std::span(signature().argumentShapes)
                       .first(signature().argumentShapes.size() - manifest.storedOffsets.size());

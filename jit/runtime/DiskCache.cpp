@@ -60,7 +60,9 @@ fs::path DiskCache::pathOf(const std::string &key) const {
 }
 
 std::optional<std::string> DiskCache::load(const std::string &key) const {
-  if (!isPrivate)
+  // The size of what is no regular file, such as a pipe that would block, is the largest number.
+  std::error_code ignored;
+  if (!isPrivate || fs::file_size(pathOf(key), ignored) > maxShardBytes)
     return std::nullopt;
   // A mapping would fault if the file were cut short meanwhile.
   auto file = llvm::MemoryBuffer::getFile(pathOf(key).string(), /*IsText=*/false,
@@ -70,7 +72,6 @@ std::optional<std::string> DiskCache::load(const std::string &key) const {
   auto [firstLine, contents] = (*file)->getBuffer().split('\n');
   if (firstLine != seal(key, contents))
     return std::nullopt;
-  std::error_code ignored;
   fs::last_write_time(pathOf(key), fs::file_time_type::clock::now(), ignored);
   return contents.str();
 }
