@@ -46,8 +46,9 @@ Columns parseList(const std::string &list, const CsvTable &table) {
 /// The columns called `name`, or `name[0]`, `name[1]` and so on, in the order of those numbers.
 Columns namedAfter(const std::string &name, const CsvTable &table) {
   Columns columns;
+  std::string start = name + "[";
   for (size_t column : table.usedColumns())
-    if (table.header()[column] == name || table.header()[column].starts_with(name + "["))
+    if (table.header()[column] == name || table.header()[column].starts_with(start))
       columns.push_back(column);
   std::ranges::sort(columns, {}, [&](size_t column) {
     std::string_view subscript = std::string_view(table.header()[column]).substr(name.size());
@@ -83,7 +84,7 @@ public:
         row[classIn(table)] = 1;
       else
         for (size_t column : columns)
-          *row++ = element<T>(table, column);
+          *row++ = element<T>(table, column, use->input.dtype);
     });
   }
 
@@ -101,16 +102,16 @@ private:
   size_t width() const { return isOneHot() ? use->classes : columns.size(); }
 
   template <typename T>
-  static T element(CsvTable &table, size_t column) {
+  static T element(CsvTable &table, size_t column, DType dtype) {
     std::optional<T> fitted =
         std::visit([](auto number) { return exactly<T>(number); }, table.number(column));
-    if (!fitted)
-      table.refuse(column, "is no " + toString(dtypeOf<T>()));
+    if (!fitted || overflows16Bits(static_cast<float>(*fitted), dtype))
+      table.refuse(column, "is no " + toString(dtype));
     return *fitted;
   }
 
   int64_t classIn(CsvTable &table) const {
-    auto number = element<double>(table, columns.front());
+    auto number = element<double>(table, columns.front(), DType::Float64);
     std::optional<int64_t> position = exactly<int64_t>(number);
     if (!position || *position < 0 || *position >= use->classes)
       table.refuse(columns.front(), "is no class from 0 to " + std::to_string(use->classes - 1));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 namespace sdfuse::command {
 namespace {
@@ -189,10 +190,11 @@ bool CsvTable::next() {
   }
   if (rows.size() == 1 && used.size() > 1 && !looksLikeData(rows[0]))
     refuse(0, "stands alone among the rows of numbers");
-  auto isFilled = [&](size_t column) { return !rows[column].empty(); };
-  auto filled = std::ranges::find_if(blank, isFilled);
-  if (filled != blank.end() || rows.size() > names.size())
-    refuse(filled != blank.end() ? *filled : rows.size() - 1,
+  // A short row must cost little, however wide the first is.
+  std::span reached(blank.begin(), std::ranges::lower_bound(blank, rows.size()));
+  auto filled = std::ranges::find_if(reached, [&](size_t column) { return !rows[column].empty(); });
+  if (filled != reached.end() || rows.size() > names.size())
+    refuse(filled != reached.end() ? *filled : rows.size() - 1,
            "is in a column that is empty in row " + std::to_string(firstLine) +
                ", where the data starts; if that is a title or a header, give --skip-rows " +
                std::to_string(firstLine));

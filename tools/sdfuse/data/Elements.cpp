@@ -26,12 +26,9 @@ static Array convertNative(const Array &array) {
   return converted;
 }
 
-/// `exactly` cannot check these, since they have no type in C++.
 static void checkRangeOf16Bits(std::span<const float> numbers, DType dtype) {
-  // Halfway from the largest finite number to the next power of two.
-  float leastOverflow = dtype == DType::Float16 ? 0x1.FFEp15F : 0x1.FFp127F;
   for (size_t index = 0; index < numbers.size(); ++index)
-    if (std::isfinite(numbers[index]) && std::abs(numbers[index]) >= leastOverflow)
+    if (overflows16Bits(numbers[index], dtype))
       fail("element ", index, " is ", numbers[index], ", which is no ", toString(dtype));
 }
 

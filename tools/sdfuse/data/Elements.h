@@ -56,6 +56,13 @@ std::optional<To> exactly(From number) {
   return static_cast<To>(number);
 }
 
+/// Whether `dtype` is a 16-bit float that `number` is beyond. `exactly` has no type to say so for.
+inline bool overflows16Bits(float number, DType dtype) {
+  // Halfway from the largest finite number to the next power of two.
+  float leastOverflow = dtype == DType::Float16 ? 0x1.FFEp15F : 0x1.FFp127F;
+  return dtype != nativeDType(dtype) && std::isfinite(number) && std::abs(number) >= leastOverflow;
+}
+
 /// Refuses an element that `dtype` cannot hold.
 Array convert(Array array, DType dtype);
 

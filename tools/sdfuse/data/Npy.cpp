@@ -67,8 +67,10 @@ Header takeHeader(std::string_view &bytes) {
   std::string_view dictionary = take(bytes, length), descr = valueOf(dictionary, "descr");
   if (descr.starts_with('['))
     fail("its elements are records, not numbers");
-  return {descr.substr(0, descr.find_first_of("'\"")),
-          valueOf(dictionary, "fortran_order").starts_with("True"),
+  std::string_view order = valueOf(dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False"))
+    fail("the fortran_order in its header is neither True nor False");
+  return {descr.substr(0, descr.find_first_of("'\"")), order.starts_with("True"),
           parseShape(valueOf(dictionary, "shape"))};
 }
 
@@ -115,7 +117,7 @@ Array readAs(DType dtype, std::string_view elements, const Header &header) {
 /// In the file's order.
 Array readElements(std::string_view elements, const Header &header) {
   std::string_view code = header.descr;
-  skipAny(code, "<>|=");
+  code.remove_prefix(code.find_first_of("<>|=") == 0 ? 1 : 0);
   for (auto [known, dtype] : codes)
     if (code == known)
       return readAs(dtype, elements, header);

@@ -4,6 +4,7 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
@@ -11,6 +12,8 @@ namespace sdfuse::command {
 namespace {
 
 constexpr std::string_view extension = ".npy";
+/// Deflate takes at least two bits for a run of 258 bytes.
+constexpr uint64_t maxDeflateRatio = 1032;
 
 struct ZipError : zip_error_t {
   ZipError() : zip_error_t{} { zip_error_init(this); }
@@ -81,15 +84,18 @@ void writeArchive(const std::vector<NamedArray> &arrays, const std::filesystem::
 
 } // namespace
 
-NpzReader::NpzReader(std::string_view bytes) : archive(nullptr, zip_discard) {
+NpzReader::NpzReader(std::string_view bytes)
+    : archive(nullptr, zip_discard), archiveBytes(bytes.size()) {
   ZipError error;
   archive.reset(openArchive(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error),
                             ZIP_RDONLY, error));
-  for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index)
+  // Of several entries with one name, the last counts, as it does for NumPy.
+  std::set<std::string_view> names;
+  for (uint64_t index = zip_get_num_entries(archive.get(), 0); index-- > 0;)
     if (const char *entry = zip_get_name(archive.get(), index, 0))
-      if (std::string_view name = entry; name.ends_with(extension))
-        arrays.push_back(
-            {std::string(name, 0, name.size() - extension.size()), static_cast<uint64_t>(index)});
+      if (std::string_view name = entry; name.ends_with(extension) && names.insert(name).second)
+        arrays.push_back({std::string(name, 0, name.size() - extension.size()), index});
+  std::ranges::reverse(arrays);
   if (arrays.empty())
     fail("it is a ZIP file with no .npy arrays; save a spreadsheet as CSV");
 }
@@ -102,6 +108,8 @@ Array NpzReader::read(const Entry &entry) const {
     fail(inQuotes(entry.name), ": ", zip_strerror(archive.get()));
   if (status.size > maxFileBytes)
     fail(inQuotes(entry.name), " is beyond the limit of ", maxFileBytes, " bytes");
+  if (status.size / maxDeflateRatio > archiveBytes)
+    fail(inQuotes(entry.name), " claims ", status.size, " bytes, more than the file can hold");
   // libzip compares the checksum only when it is asked for more than there is.
   Array bytes = Array::uninitialized(DType::UInt8, Shape{static_cast<int64_t>(status.size) + 1});
   auto *start = static_cast<char *>(bytes.data());
@@ -111,6 +119,8 @@ Array NpzReader::read(const Entry &entry) const {
       fail(inQuotes(entry.name), ": ", zip_file_strerror(file.get()));
     length += count;
   }
+  if (length != status.size)
+    fail(inQuotes(entry.name), " does not have the ", status.size, " bytes that it claims");
   try {
     return readNpy({start, length});
   } catch (const Error &error) {

@@ -41,6 +41,7 @@ public:
 
 private:
   std::unique_ptr<zip, void (*)(zip *)> archive;
+  uint64_t archiveBytes;
   std::vector<Entry> arrays;
 };
 
