@@ -43,6 +43,7 @@ add_library(sdfuse SHARED
   formats/ReplaceFile.cpp
   formats/mlir/ParsedFile.cpp
   formats/mlir/Reader.cpp
+  formats/mlir/Screen.cpp
   formats/mlir/Writer.cpp
   graph/AddOp.cpp
   graph/Exec.cpp

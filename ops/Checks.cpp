@@ -155,8 +155,10 @@ Checks &Checks::onePerAxis(StringRef name, size_t entries, const Input &x) {
 Checks &Checks::axes(const Input &x, Axes &axes) {
   for (int64_t &each : axes)
     axis(x, each);
+  // No more of them than the rank can pass, so a long list takes no quadratic time.
   for (int64_t each : axes)
-    that(llvm::count(axes, each) == 1, "axis " + Twine(each) + " is named twice");
+    if (applies(x))
+      that(llvm::count(axes, each) == 1, "axis " + Twine(each) + " is named twice");
   return *this;
 }
 

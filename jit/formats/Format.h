@@ -9,6 +9,9 @@
 
 namespace sdfuse {
 
+/// The limit on a count that a file holds, such as that of steps, so that counting on is safe.
+inline constexpr int64_t maxCount = int64_t{1} << 62;
+
 struct Source {
   /// Not empty, and of any alignment. They last only while the reader runs.
   llvm::StringRef bytes;

@@ -1,5 +1,6 @@
 // The tables of formats and of resolvers, and `load` and `save`, which choose among the formats.
 
+#include "dialect/Deferred.h"
 #include "jit/formats/Format.h"
 #include "jit/formats/ReplaceFile.h"
 #include "jit/formats/mlir/Mlir.h"
@@ -42,11 +43,20 @@ void checkSize(uint64_t bytes) {
     fail("its {0} bytes are beyond the limit of {1}", bytes, maxFileBytes);
 }
 
-/// Other languages could not show or spell a name that is not UTF-8.
-void checkNames(const GraphState &graph) {
+/// Other languages could not show or spell what is not UTF-8.
+void checkTexts(GraphState &graph) {
+  auto check = [](const char *what, llvm::StringRef text) {
+    if (!llvm::json::isUTF8(text))
+      fail("the {0} '{1}' is not UTF-8", what, text);
+  };
   for (const Node &node : graph.nodes())
-    if (!llvm::json::isUTF8(node.name))
-      fail("the name '{0}' is not UTF-8", node.name);
+    check("name", node.name);
+  for (sd::DeferredOp op : graph.body().getOps<sd::DeferredOp>())
+    for (llvm::StringRef text : {op.getOp(), op.getMissing().value_or("")})
+      check("text", text);
+  if (graph.training)
+    for (const std::string &text : {graph.training->updater.op, graph.training->missing})
+      check("text", text);
 }
 
 Graph read(const Source &source) {
@@ -59,7 +69,7 @@ Graph read(const Source &source) {
     Graph graph;
     auto lock = GraphState::of(graph).open();
     format.read(source, graph);
-    checkNames(GraphState::of(graph));
+    checkTexts(GraphState::of(graph));
     return graph;
   }
   fail("it is in none of the formats {0}", extensions(/*onlyWritable=*/false));

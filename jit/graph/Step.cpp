@@ -98,9 +98,12 @@ std::vector<Value> addStep(const Graph &graph, const Step &step) {
 
 Step stepOn(mlir::Operation *deferred, llvm::ArrayRef<Value> inputs) {
   auto op = cast<sd::DeferredOp>(deferred);
-  Step step{op.getKind().str(), op.getOp().str(), inputs.vec(), op.getArguments()};
-  for (int64_t position : op.getAbsent())
-    step.inputs.emplace(step.inputs.begin() + position);
+  Step step{op.getKind().str(), op.getOp().str(), {}, op.getArguments()};
+  for (llvm::ArrayRef<int64_t> absent = op.getAbsent(); !inputs.empty() || !absent.empty();) {
+    bool isAbsent = !absent.empty() && absent.front() == std::ssize(step.inputs);
+    absent = absent.drop_front(isAbsent ? 1 : 0);
+    step.inputs.push_back(isAbsent ? Value() : inputs.consume_front());
+  }
   for (mlir::Type type : op.getResultTypes())
     step.results.push_back(
         {"", isa<mlir::NoneType>(type) ? std::nullopt : std::optional(dtypeOf(type))});

@@ -25,18 +25,19 @@ Results Node::define() {
 }
 
 SmallVector<Input> Node::placed(SmallVector<Input> operands) const {
-  for (int64_t position : absent) {
-    need(expect().within("an absent input", position, 0, std::ssize(operands)));
-    operands.insert(operands.begin() + position, Input());
-  }
   SmallVector<StringRef> names;
   llvm::SplitString(mapping.inputs, names);
   if (!names.empty() && names.back().ends_with("...")) {
     need(!operands.empty() && absent.empty(), "an input is missing");
     return operands;
   }
-  need(operands.size() <= names.size(),
-       "takes at most " + Twine(names.size()) + " inputs but got " + Twine(operands.size()));
+  size_t count = operands.size() + absent.size();
+  need(count <= names.size(),
+       "takes at most " + Twine(names.size()) + " inputs but got " + Twine(count));
+  for (int64_t position : absent) {
+    need(expect().within("an absent input", position, 0, std::ssize(operands)));
+    operands.insert(operands.begin() + position, Input());
+  }
   operands.resize(names.size());
   for (auto [input, name] : llvm::zip_equal(operands, names)) {
     bool isOptional = name.consume_back("?");

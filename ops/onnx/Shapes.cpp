@@ -115,6 +115,7 @@ Tensor valueAttribute(Node &n) {
   if (!value)
     return {};
   n.need(isSupportedTensor(value.getType()), "value has an unsupported type");
+  n.need(n.expect().within("the number of elements of value", value.size(), 0, mostResults));
   return {n.builder(), ConstantOp::create(n.builder(), value)};
 }
 

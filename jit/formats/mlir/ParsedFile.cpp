@@ -1,6 +1,7 @@
 #include "jit/formats/mlir/ParsedFile.h"
 
 #include "jit/formats/mlir/Mlir.h"
+#include "jit/formats/mlir/Screen.h"
 #include "jit/support/Fail.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -15,17 +16,9 @@ namespace {
 
 constexpr llvm::StringLiteral byteOrderMark = "\xEF\xBB\xBF";
 
-/// From the first token on.
-llvm::StringRef skipComments(llvm::StringRef text) {
-  text.consume_front(byteOrderMark);
-  for (text = text.ltrim(); text.starts_with("//"); text = text.ltrim())
-    text = text.split('\n').second;
-  return text;
-}
-
 /// Reads the text, since a newer file may have ops that do not parse. Returns whether it has one.
 bool checkVersionIn(llvm::StringRef text) {
-  text = skipComments(text).split('\n').first.split(mlir_format::versionName).second;
+  text = skipSpaceAndComments(text).split('\n').first.split(mlir_format::versionName).second;
   if (text.empty())
     return false;
   int64_t version = 0;
@@ -33,29 +26,6 @@ bool checkVersionIn(llvm::StringRef text) {
     fail("its format version is not a positive number");
   checkVersion(version);
   return true;
-}
-
-/// MLIR's parser recurses, and has no limit of its own.
-void checkNesting(llvm::StringRef text) {
-  constexpr int maxDepth = 128;
-  int depth = 0;
-  bool isInString = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    char next = text[at];
-    if (isInString) {
-      at += next == '\\' ? 1 : 0;
-      isInString = next != '"';
-    } else if (text.substr(at).starts_with("{-#")) {
-      return;
-    } else if (text.substr(at).starts_with("//")) {
-      at = std::min(text.find('\n', at), text.size());
-    } else if (llvm::StringRef("([{<").contains(next) && ++depth > maxDepth) {
-      fail("its brackets are nested more than {0} deep", maxDepth);
-    } else {
-      depth -= llvm::StringRef(")]}>").contains(next) && depth > 0 && text[at - 1] != '-' ? 1 : 0;
-      isInString = next == '"';
-    }
-  }
 }
 
 std::string spelling(const mlir::AsmParserState::SMDefinition &definition) {
@@ -84,7 +54,8 @@ void checkVersion(int64_t version) {
 }
 
 bool isMlir(llvm::StringRef bytes) {
-  llvm::StringRef code = skipComments(bytes);
+  bytes.consume_front(byteOrderMark);
+  llvm::StringRef code = skipSpaceAndComments(bytes);
   // A binary file may start with any of these characters, but has a control character soon after.
   return llvm::none_of(bytes.take_front(8),
                        [](uint8_t byte) { return byte < ' ' && !llvm::isSpace(char(byte)); }) &&
@@ -102,7 +73,7 @@ ParsedFile::ParsedFile(const Source &source, mlir::MLIRContext *context) {
   llvm::StringRef text = source.bytes;
   text.consume_front(byteOrderMark);
   bool isSaved = checkVersionIn(text);
-  checkNesting(text);
+  screenMlir(text);
   llvm::SourceMgr buffers;
   buffers.AddNewSourceBuffer(source.endsInNull ? llvm::MemoryBuffer::getMemBuffer(text)
                                                : llvm::MemoryBuffer::getMemBufferCopy(text),

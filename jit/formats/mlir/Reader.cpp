@@ -5,6 +5,7 @@
 #include "dialect/Structure.h"
 #include "jit/compile/Diagnostics.h"
 #include "jit/compile/Types.h"
+#include "jit/formats/Expansion.h"
 #include "jit/formats/mlir/ParsedFile.h"
 #include "jit/graph/Replay.h"
 #include "jit/support/Fail.h"
@@ -46,10 +47,9 @@ public:
 
   int64_t count(llvm::StringRef key) const {
     auto value = find<mlir::IntegerAttr>(key);
-    constexpr unsigned maxBits = 62;
-    if (value && (value.getValue().isNegative() || value.getValue().getActiveBits() > maxBits))
+    if (value && (value.getValue().isNegative() || value.getValue().ugt(maxCount)))
       fail("the attribute '{0}' is no count", key);
-    return value ? value.getValue().getSExtValue() : 0;
+    return value ? static_cast<int64_t>(value.getValue().getZExtValue()) : 0;
   }
 
   template <typename T>
@@ -104,7 +104,8 @@ bool isStaticTensor(mlir::Type type) {
 class Reader {
 public:
   Reader(const Source &source, const Graph &graph)
-      : graph(graph), state(GraphState::of(graph)), file(source, state.context()), replay(state) {}
+      : graph(graph), state(GraphState::of(graph)), file(source, state.context()), replay(state),
+        expansion("its arrays", source.bytes.size(), Expansion::largeAllowance) {}
 
   void read() {
     FuncOp function = onlyFunction(file.topLevel);
@@ -113,22 +114,23 @@ public:
       Fields fields(attributes && index < attributes.size()
                         ? dyn_cast<DictionaryAttr>(attributes[index])
                         : nullptr);
-      at("argument " + std::to_string(index) + ": ",
+      at([&] { return "argument " + std::to_string(index) + ": "; },
          [&] { replay.map(argument, readArgument(argument, fields)); });
     }
     for (mlir::Operation &op : function.front().without_terminator())
-      at(describeLocation(op.getLoc()), [&] { readOp(op); });
+      at([&] { return describeLocation(op.getLoc()); }, [&] { readOp(op); });
     for (mlir::Value output : function.front().back().getOperands())
       state.outputs.push_back(replay.copyOf(output));
     readGraph(Fields(function->getDiscardableAttrDictionary()));
   }
 
 private:
-  static void at(const std::string &place, llvm::function_ref<void()> action) {
+  /// Puts `place()` before the message of any error.
+  static void at(llvm::function_ref<std::string()> place, llvm::function_ref<void()> action) {
     try {
       action();
     } catch (const Error &error) {
-      fail("{0}{1}", place, error.what());
+      fail("{0}{1}", place(), error.what());
     }
   }
 
@@ -138,13 +140,21 @@ private:
     return llvm::all_of(name, llvm::isDigit) ? "" : name;
   }
 
+  /// One number may stand for all of an array's elements, and one alias for many arrays.
+  void countElements(mlir::DenseElementsAttr elements) {
+    expansion.add(elementCount(extentsOf(elements.getType())) *
+                  byteSize(dtypeOf(elements.getType())));
+  }
+
   Array readArray(Attribute attribute) {
     auto typed = dyn_cast_if_present<mlir::TypedAttr>(attribute);
     if (!typed || !isa<mlir::DenseElementsAttr, mlir::StringAttr>(typed) ||
         !isStaticTensor(typed.getType()))
       fail("expected the elements of an array, or the name and the type of a resource");
-    if (auto elements = dyn_cast<mlir::DenseElementsAttr>(typed))
+    if (auto elements = dyn_cast<mlir::DenseElementsAttr>(typed)) {
+      countElements(elements);
       return toArray(elements);
+    }
 
     llvm::StringRef key = cast<mlir::StringAttr>(typed).getValue();
     auto found = file.resources.find(key);
@@ -202,6 +212,10 @@ private:
       if (mlir::Value copy = state.nodes()[replay.copyOf(operand)].value; isa<sd::NamedOp>(op))
         operands.map(operand, copy);
     mlir::OwningOpRef<mlir::Operation *> twin(op.clone(operands));
+    // Which extents are equal is inferred again, so what the text says of that is not read.
+    if (isa<sd::NamedOp>(op))
+      for (mlir::Value result : twin->getResults())
+        result.setType(plainType(result.getType()));
     Diagnostics diagnostics(state.context());
     if (failed(twin->getName().verifyInvariants(*twin)))
       diagnostics.raise();
@@ -213,6 +227,10 @@ private:
       for (mlir::Value result : op.getResults())
         names.push_back(spelledName(result));
     verify(op);
+    if (auto constant = dyn_cast<sd::ConstantOp>(op))
+      countElements(cast<mlir::DenseElementsAttr>(constant.getValue()));
+    if (auto deferred = dyn_cast<sd::DeferredOp>(op); deferred && deferred.getSeed() > maxCount)
+      fail("its seed is no count");
     replay.copy(&op, names);
   }
 
@@ -222,7 +240,8 @@ private:
     state.stepCount->write().elements<int64_t>()[0] = fields.count(stepsName);
     state.seedsGiven = fields.count(seedsName);
     if (auto training = fields.find<DictionaryAttr>(trainingName))
-      at("its training configuration: ", [&] { state.training = readTraining(Fields(training)); });
+      at([] { return "its training configuration: "; },
+         [&] { state.training = readTraining(Fields(training)); });
   }
 
   TrainingRun readTraining(const Fields &fields) {
@@ -259,6 +278,7 @@ private:
   GraphState &state;
   ParsedFile file;
   Replay replay;
+  Expansion expansion;
 };
 
 } // namespace

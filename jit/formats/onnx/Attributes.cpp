@@ -26,8 +26,8 @@ mlir::Attribute convertAttribute(const AttributeProto &attribute, const Model &m
   case AttributeProto::STRINGS:
     return builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(attribute.strings()));
   case AttributeProto::TENSOR:
-    if (Array array = model.read(attribute.t()); array.size() <= mostInlineElements)
-      return toAttribute(array, builder.getContext());
+    if (elementCount(listOf(attribute.t().dims())) <= mostInlineElements)
+      return toAttribute(model.read(attribute.t()), builder.getContext());
     [[fallthrough]];
   default:
     return builder.getUnitAttr();

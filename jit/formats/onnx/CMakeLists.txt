@@ -16,5 +16,6 @@ target_link_libraries(sdfuse_onnx_schema PUBLIC protobuf::libprotobuf-lite)
 target_compile_options(sdfuse_onnx_schema PRIVATE -O1 -w)
 
 target_sources(sdfuse PRIVATE
-  Attributes.cpp Emitter.cpp Model.cpp Reader.cpp Resolver.cpp Tensors.cpp)
+  Attributes.cpp Emitter.cpp ExternalData.cpp Inlining.cpp Model.cpp Reader.cpp Resolver.cpp
+  Tensors.cpp)
 target_link_libraries(sdfuse PRIVATE sdfuse_onnx_schema)

@@ -52,7 +52,7 @@ void merge(llvm::StringRef bytes, google::protobuf::MessageLite &message) {
 
 } // namespace
 
-Model::Model(const Source &source) : folder(source.folder) {
+Model::Model(const Source &source) : external(source.folder) {
   if (source.bytes.size() > INT_MAX)
     fail("it is beyond the 2 GiB that an ONNX file may have; keep the weights as external data");
   Separated graphs(source.bytes, proto::ModelProto::kGraphFieldNumber);
@@ -93,8 +93,9 @@ const Function *Model::functionFor(const proto::NodeProto &node) const {
 
 Array Model::read(const proto::TensorProto &tensor) const {
   auto found = rawData.find(&tensor);
-  return readTensor(
-      tensor, found == rawData.end() ? llvm::StringRef(tensor.raw_data()) : found->second, folder);
+  return readTensor(tensor,
+                    found == rawData.end() ? llvm::StringRef(tensor.raw_data()) : found->second,
+                    external);
 }
 
 } // namespace sdfuse::onnx

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jit/formats/Format.h"
+#include "jit/formats/onnx/ExternalData.h"
 #include "jit/formats/onnx/onnx.pb.h"
 
 #include <map>
@@ -28,7 +29,8 @@ public:
   Array read(const proto::TensorProto &tensor) const;
 
 private:
-  std::optional<std::filesystem::path> folder;
+  /// It counts what has been read.
+  mutable ExternalData external;
   proto::ModelProto model;
   /// The `raw_data` that the main graph's initializers are parsed without.
   std::map<const proto::TensorProto *, llvm::StringRef> rawData;

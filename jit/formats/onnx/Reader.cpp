@@ -3,6 +3,7 @@
 #include "jit/compile/Types.h"
 #include "jit/formats/onnx/Attributes.h"
 #include "jit/formats/onnx/Emitter.h"
+#include "jit/formats/onnx/Inlining.h"
 #include "jit/formats/onnx/Tensors.h"
 #include "jit/graph/GraphState.h"
 #include "jit/support/Fail.h"
@@ -19,10 +20,6 @@ using Results = std::vector<Step::Result>;
 using Attributes = std::map<StringRef, const proto::AttributeProto *>;
 template <typename Message>
 using List = google::protobuf::RepeatedPtrField<Message>;
-
-/// The limit on functions and branches within each other. It also ends a function that calls
-/// itself.
-constexpr int mostNesting = 100;
 
 bool isStandard(StringRef domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -84,7 +81,9 @@ std::optional<Shape> shapeOf(const proto::TypeProto::Tensor &type) {
 class Reader {
 public:
   Reader(const Source &source, const Graph &graph)
-      : model(source), graph(graph), state(GraphState::of(graph)), emitter(graph) {}
+      : model(source), graph(graph), state(GraphState::of(graph)), emitter(graph) {
+    checkInlinedSize(model, source.bytes.size());
+  }
 
   void read() {
     const proto::GraphProto &main = model.message().graph();
@@ -166,11 +165,7 @@ private:
   }
 
   void readNodes(const List<proto::NodeProto> &nodes, Scope &scope) {
-    if (nesting > mostNesting)
-      fail("its functions and branches nest more than {0} deep", mostNesting);
     for (const proto::NodeProto &node : nodes) {
-      if (++nodesRead > maxNodes)
-        fail("with its functions inlined, it has more than {0} nodes", maxNodes);
       Slots inputs;
       for (const std::string &name : node.input())
         inputs.push_back(name.empty() ? Slot() : scope.find(name));
@@ -292,7 +287,6 @@ private:
   llvm::DenseSet<const proto::TensorProto *> defaults;
   llvm::DenseMap<const proto::AttributeProto *, Slot> largeConstants;
   int nesting = 0;
-  size_t nodesRead = 0;
 };
 
 } // namespace

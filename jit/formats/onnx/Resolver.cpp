@@ -3,6 +3,8 @@
 #include "jit/support/Fail.h"
 
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace sdfuse {
 namespace {
@@ -41,15 +43,20 @@ std::vector<Value> resolveBranch(const Graph &graph, const Step &step, mlir::Att
   return valuesNamed(branch, "outputs");
 }
 
-/// Refuses `missing` together with all that the steps in `branches` lack, if there is anything.
-void refuseWhatIsMissing(mlir::Attribute branches, std::string missing = "") {
+/// Refuses `first` together with all that the steps in `branches` lack, if there is anything.
+void refuseWhatIsMissing(mlir::Attribute branches, llvm::StringRef first = "") {
+  llvm::SetVector<llvm::StringRef> phrases;
+  auto add = [&](llvm::StringRef list) {
+    if (!list.empty())
+      phrases.insert_range(llvm::split(list, ", "));
+  };
+  add(first);
   branches.walk([&](mlir::DictionaryAttr attributes) {
-    if (auto phrase = attributes.getAs<mlir::StringAttr>("missing");
-        phrase && !llvm::StringRef(missing).contains(phrase))
-      missing += (missing.empty() ? "" : ", ") + phrase.str();
+    if (auto missing = attributes.getAs<mlir::StringAttr>("missing"))
+      add(missing);
   });
-  if (!missing.empty())
-    throw Unsupported(missing);
+  if (!phrases.empty())
+    throw Unsupported(llvm::join(phrases, ", "));
 }
 
 std::vector<Value> resolveIf(const Graph &graph, const Step &step) {

@@ -2,24 +2,14 @@
 
 #pragma once
 
-#include "sdfuse/Array.h"
-
-#include "llvm/ADT/StringRef.h"
-
-#include <filesystem>
-#include <optional>
-
-namespace onnx {
-class TensorProto;
-} // namespace onnx
+#include "jit/formats/onnx/ExternalData.h"
 
 namespace sdfuse::onnx {
 
 /// For a number of `TensorProto.DataType`. Throws `Unsupported` if we lack it.
 DType dtypeFor(int64_t dataType);
 
-/// `raw` stands for the tensor's `raw_data`. External data must lie within `folder`.
-Array readTensor(const ::onnx::TensorProto &tensor, llvm::StringRef raw,
-                 const std::optional<std::filesystem::path> &folder);
+/// `raw` stands for the tensor's `raw_data`.
+Array readTensor(const ::onnx::TensorProto &tensor, llvm::StringRef raw, ExternalData &external);
 
 } // namespace sdfuse::onnx

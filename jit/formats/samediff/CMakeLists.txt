@@ -3,7 +3,7 @@ find_package(FlatBuffers REQUIRED CONFIG)
 set(folder ${SDFUSE_GENERATED}/jit/formats/samediff)
 add_custom_command(
   OUTPUT ${folder}/Schema_generated.h
-  COMMAND flatbuffers::flatc --cpp --scoped-enums --gen-object-api -o ${folder}
+  COMMAND flatbuffers::flatc --cpp --scoped-enums --gen-object-api --reflect-types -o ${folder}
           ${CMAKE_CURRENT_SOURCE_DIR}/Schema.fbs
   DEPENDS Schema.fbs)
 set(GENERATED ${folder}/Schema_generated.h)
@@ -24,6 +24,7 @@ set(sources
   Spell.cpp
   Tensors.cpp
   Training.cpp
+  Verify.cpp
   Write.cpp
   WriteTraining.cpp)
 target_sources(sdfuse PRIVATE ${sources})

@@ -1,52 +1,23 @@
 #include "jit/formats/samediff/Contents.h"
 
 #include "jit/formats/samediff/Tensors.h"
+#include "jit/formats/samediff/Verify.h"
 #include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace sdfuse::samediff {
 
-using flatbuffers::VectorLength;
-
-static size_t bytesOf(const flat::Tensor *tensor) {
-  return tensor ? VectorLength(tensor->elements()) : 0;
-}
-
-/// Tables may refer to one array many times over, and loading would copy it for each.
-static void checkArraysAreDistinct(const flat::Graph &graph, size_t fileSize) {
-  size_t total = 0;
-  for (const flat::Variable *variable : toVector(graph.variables()))
-    total += bytesOf(variable->contents());
-  for (const flat::UpdaterState *state : toVector(graph.updater_states()))
-    for (const flat::Tensor *values : toVector(state->values()))
-      total += bytesOf(values);
-  if (total > fileSize)
-    fail("its arrays have {0} bytes, which is more than the file", total);
-}
-
-static const flat::Graph &verified(llvm::StringRef bytes) {
-  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE)
-    fail("it has {0} bytes, but a SameDiff file is smaller than 2 GiB", bytes.size());
-  constexpr flatbuffers::uoffset_t maxDepth = 8;
-  flatbuffers::Verifier verifier(bytes.bytes_begin(), bytes.size(), maxDepth,
-                                 /*_max_tables=*/bytes.size() / sizeof(flatbuffers::uoffset_t));
-  if (!flat::VerifyGraphBuffer(verifier))
-    fail("the SameDiff file is truncated or damaged");
-  const flat::Graph &graph = *flat::GetGraph(bytes.data());
-  if (size_t count = std::max(VectorLength(graph.variables()), VectorLength(graph.nodes()));
-      count > maxNodes)
-    fail("it has {0} variables or ops, which is beyond the limit of {1}", count, maxNodes);
-  checkArraysAreDistinct(graph, bytes.size());
-  return graph;
-}
-
 bool Contents::Node::mayCloseLoop() const {
   return record->type() == flat::OpType::Logic && textOf(record->op()) == "merge";
 }
 
 Contents::Contents(llvm::StringRef bytes)
-    : graph(verified(bytes)), variables(toVector(graph.variables())), isComputed(variables.size()) {
+    : graph(verifiedGraph(bytes)), variables(toVector(graph.variables())),
+      isComputed(variables.size()) {
+  if (size_t count = std::max(variables.size(), flatbuffers::VectorLength(graph.nodes()));
+      count > maxNodes)
+    fail("it has {0} variables or ops, which is beyond the limit of {1}", count, maxNodes);
   for (auto [position, variable] : llvm::enumerate(variables)) {
     std::string_view name = textOf(variable->name());
     if (name.empty() || !variable->id())

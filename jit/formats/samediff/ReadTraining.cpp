@@ -1,3 +1,4 @@
+#include "jit/formats/Format.h"
 #include "jit/formats/samediff/Tensors.h"
 #include "jit/formats/samediff/Training.h"
 #include "jit/graph/GraphState.h"
@@ -10,11 +11,25 @@ namespace json = llvm::json;
 
 namespace sdfuse::samediff {
 
+/// The parser recurses, and has no limit of its own.
+static void checkNesting(llvm::StringRef text) {
+  constexpr int maxDepth = 128;
+  int depth = 0;
+  bool isInString = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"')
+      isInString = !isInString;
+    else if (isInString)
+      at += text[at] == '\\' ? 1 : 0;
+    else if (text[at] == ']' || text[at] == '}')
+      --depth;
+    else if ((text[at] == '[' || text[at] == '{') && ++depth > maxDepth)
+      fail("its lists and objects are nested more than {0} deep", maxDepth);
+  }
+}
+
 static json::Object parseObject(llvm::StringRef text) {
-  // The parser recurses into each of these.
-  constexpr size_t maxContainers = 4096;
-  if (text.count('[') + text.count('{') > maxContainers)
-    fail("it has more than {0} lists and objects", maxContainers);
+  checkNesting(text);
   llvm::Expected<json::Value> parsed = json::parse(text);
   if (!parsed)
     fail("it is not JSON: {0}", llvm::toString(parsed.takeError()));
@@ -196,7 +211,7 @@ static void readUpdates(const json::Object &configuration, const flat::Graph &fi
 
 static int64_t readCount(const json::Object &configuration, llvm::StringRef key) {
   auto count = optional<int64_t>(configuration, key);
-  if (count < 0)
+  if (count < 0 || count > maxCount)
     fail("'{0}' is {1}", key, count);
   return count;
 }

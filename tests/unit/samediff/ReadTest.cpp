@@ -211,7 +211,7 @@ TEST(SameDiffDamage, InconsistenciesAreNamed) {
   EXPECT_THAT(errorAfter([](File &f) { f.training = "{"; }),
               HasSubstr("the training configuration: it is not JSON"));
   EXPECT_THAT(errorAfter([](File &f) { f.training = std::string(100'000, '['); }),
-              HasSubstr("more than 4096 lists and objects"));
+              HasSubstr("nested more than 128 deep"));
 }
 
 TEST(SameDiffDamage, TheNewerContainersAreRefusedByName) {
