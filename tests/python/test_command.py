@@ -147,8 +147,8 @@ def test_a_number_beyond_a_16_bit_float_is_refused(g, dtype, largest, beyond):
     assert_allclose(table(output("run", "narrow.mlir", "x.npy")), [[-largest], [-np.inf]], 1e-3)
     np.save("x.npy", [1, -beyond])
     Path("x.csv").write_text(f"1\n{beyond}\n")
-    for name in ["x.npy", "x.csv"]:
-        assert f"which is no {dtype}" in error("run", "narrow.mlir", name)
+    assert f"which is no {dtype}" in error("run", "narrow.mlir", "x.npy")
+    assert f"row 2, column 1: '{beyond}' is no {dtype}" in error("run", "narrow.mlir", "x.csv")
 
 
 CLEAN = "0.5,-1.25\n2,3.5\n-0.75,1000.5\n"

@@ -240,10 +240,6 @@ def run_on(g):
             lambda: npz_that_claims(135),
             "does not have the 135 bytes that it claims",
         ),
-        "a number beyond float16": (
-            lambda: "a,b\n1,2\n3,7e4\n",
-            "row 3, column 2: '7e4' is no float16",
-        ),
     }
 )
 def test_arrays(run_on, make, message):
