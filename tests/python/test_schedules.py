@@ -42,7 +42,8 @@ def check(random, build, reference, *arrays, constants=()):
     for result, serial, expected in zip(results, alone, wanted, strict=True):
         assert result.shape == expected.shape
         np.testing.assert_array_equal(result, serial)
-        scale = np.abs(expected).max() + np.sqrt(max(a.size for a in arrays) / expected.size)
+        largest = np.abs(expected).max(where=np.isfinite(expected), initial=0)
+        scale = largest + np.sqrt(max(a.size for a in arrays) / expected.size)
         np.testing.assert_allclose(result, expected, rtol=0, atol=4e-6 * scale)
 
 
@@ -210,6 +211,28 @@ def test_windows(random, nhwc):
 
     constants = [1] if random.random() < 0.5 else []
     check(random, build, reference, x.transpose(order).copy(), w, constants=constants)
+
+
+def test_constant_filters_over_padding(random):
+    """Rows of padding are skipped, but an infinite weight still makes NaN of them."""
+    c, filters = (int(n) for n in random.choice([33, 64, 300], 2))
+    kernel, strides, padding, dilation = random.integers(
+        [2, 1, 1, 1], [5, 3, 6, 3], (2, 4)
+    ).T.tolist()
+    x = draw(random, 2, *random.integers(7, 15, 2), c)
+    w = draw(random, *kernel, c, filters) / np.float32(c)
+
+    def build(g, x, w):
+        return [g.cnn.conv2d(x, w, None, *kernel, *strides, *padding, *dilation, False, True, 0)]
+
+    def reference(x, w):
+        x = np.pad(x, [(0, 0), *((p, p) for p in padding), (0, 0)])
+        x, w = torch.tensor(x).permute(0, 3, 1, 2), torch.tensor(w).permute(3, 2, 0, 1)
+        return [torch.conv2d(x, w, None, strides, 0, dilation).permute(0, 2, 3, 1).numpy()]
+
+    check(random, build, reference, x, w, constants=[1])
+    w[0, 0, -1, -1] = np.inf
+    check(random, build, reference, x, w, constants=[1])
 
 
 @pytest.mark.parametrize("nhwc", [False, True])

@@ -13,6 +13,8 @@ namespace {
 
 /// More rows than this need more address registers than there are.
 constexpr int64_t mostRows = 12;
+/// To skip fewer steps of the sum does not pay for a loop of unknown length: 21 lose 3% on Zen 3.
+constexpr int64_t shortestSkippedRun = 64;
 
 // Cycles, as measured on Zen 3.
 
@@ -28,24 +30,17 @@ constexpr double typicalVectorsOfColumns = 16;
 /// The estimates are rough, so a form must be clearly better than the plain one.
 constexpr double margin = 0.9;
 
-bool dependsOnLoop(Value index, unsigned loop) {
-  if (auto position = index.getDefiningOp<linalg::IndexOp>())
-    return position.getDim() == loop;
-  Operation *op = index.getDefiningOp();
-  return isa_and_present<arith::AddIOp, arith::MulIOp>(op) &&
-         llvm::any_of(op->getOperands(), [&](Value term) { return dependsOnLoop(term, loop); });
-}
-
 /// The axis of a prologue's result along which its largest input is contiguous.
-unsigned contiguousAxis(const TiledKernel &kernel, LinalgOp prologue) {
+unsigned contiguousAxis(const TiledKernel &kernel, LinalgOp prologue, Emitter &builder) {
   SmallVector<Index> extents = kernel.extentsOf(prologue);
   auto axes = llvm::to_vector(llvm::reverse(llvm::seq(prologue.getNumLoops())));
   for (ReadOp read : prologue.getBlock()->getOps<ReadOp>()) {
+    std::optional<LinearIndex> position;
+    if (!read.getIndices().empty())
+      position = asLinearIndex(builder, prologue, read.getIndices().back());
     // Both a window's position and its offset move along an image's rows. The longer counts.
     auto length = [&](unsigned axis) {
-      return !read.getIndices().empty() && dependsOnLoop(read.getIndices().back(), axis)
-                 ? extents[axis].valueOr(typicalExtent)
-                 : 0;
+      return position && position->steps[axis] != 0 ? extents[axis].valueOr(typicalExtent) : 0;
     };
     return *std::ranges::max_element(axes, {}, length);
   }
@@ -55,11 +50,12 @@ unsigned contiguousAxis(const TiledKernel &kernel, LinalgOp prologue) {
   return axes.front();
 }
 
-bool runsAlong(const TiledKernel &kernel, OpOperand &operand, ArrayRef<unsigned> group) {
+bool runsAlong(const TiledKernel &kernel, OpOperand &operand, ArrayRef<unsigned> group,
+               Emitter &builder) {
   SmallVector<unsigned> loops = loopsOf(operand);
   LinalgOp prologue = kernel.prologueOf(operand.get());
-  return llvm::is_contained(group,
-                            prologue ? loops[contiguousAxis(kernel, prologue)] : loops.back());
+  return llvm::is_contained(group, prologue ? loops[contiguousAxis(kernel, prologue, builder)]
+                                            : loops.back());
 }
 
 /// With vectors along the result's innermost loop, so that it is written without a transposition.
@@ -122,8 +118,8 @@ double cyclesInCopies(const ProductForm &form, const TiledKernel &kernel) {
 /// Fills in what follows from the roles, and returns the estimated cycles.
 double complete(ProductForm &form, const TiledKernel &kernel, Emitter &builder,
                 const CpuTarget &target) {
-  form.aRunsAlongSum = runsAlong(kernel, *form.a, form.k);
-  form.bRunsAlongVectors = runsAlong(kernel, *form.b, form.takesDots ? form.k : form.n);
+  form.aRunsAlongSum = runsAlong(kernel, *form.a, form.k, builder);
+  form.bRunsAlongVectors = runsAlong(kernel, *form.b, form.takesDots ? form.k : form.n, builder);
   form.bIsConstant =
       form.batch.empty() && form.isStatic(loopsOf(*form.b)) && kernel.isConstant(form.b->get());
   auto estimate = [&](ProductForm &each) {
@@ -136,7 +132,13 @@ double complete(ProductForm &form, const TiledKernel &kernel, Emitter &builder,
     return packed;
   ProductForm direct = form;
   direct.windows = Windows::of(kernel, *form.a, builder);
-  double inPlace = direct.windows ? estimate(direct) : packed;
+  if (!direct.windows)
+    return packed;
+  double skipped = 0;
+  if (form.bIsConstant && form.typicalVolume(ArrayRef(form.k).drop_front()) >= shortestSkippedRun)
+    skipped = direct.windows->shareInPadding(form.k.front(), form.m.back(), form.extents);
+  direct.skipsPadding = skipped > 0;
+  double inPlace = estimate(direct) * (1 - skipped);
   if (inPlace < packed)
     form = direct;
   return std::min(inPlace, packed);

@@ -28,6 +28,8 @@ struct ProductForm {
   std::optional<Windows> windows;
   /// B is the same in every call, and has no batch.
   bool bIsConstant = false;
+  /// Lines of windows leave out the steps of the outermost summed loop that meet only padding.
+  bool skipsPadding = false;
 
   int64_t typicalVolume(llvm::ArrayRef<unsigned> loops) const;
   bool isStatic(llvm::ArrayRef<unsigned> loops) const;

@@ -1,5 +1,6 @@
 #include "lowering/cpu/tile/ProductOperands.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -155,15 +156,38 @@ void ProductOperands::packB(const Matrix &packed) {
 void ProductOperands::prepackB() {
   Index blocks = columnGrid.count() * sumGrid.count();
   prepacked = Strided::allocate(builder, {blocks, packedSize()}, element).flat;
+  if (plan.skipsPadding)
+    timesZero = Strided::allocate(builder, blocks, element).flat;
   kernel.launch(blocks, blocks * packedSize(), /*once=*/true, [&](Index block, Index) {
     loops.resize(plan.extents.size());
     enter(plan.n, columnGrid.tile(block / sumGrid.count()));
     enter(plan.k, sumGrid.tile(block % sumGrid.count()));
     Matrix packed = packedB(prepacked, block);
-    if (plan.padsColumns())
+    if (plan.padsColumns() || plan.skipsPadding)
       clear(packed);
     packB(packed);
+    if (plan.skipsPadding)
+      multiplyByZero(packed, block);
   });
+}
+
+void ProductOperands::multiplyByZero(const Matrix &packed, Index block) {
+  Strided all{packed.flat, packed.offset, {packedSize()}, {1}}, total{timesZero, block};
+  kernel.emitFill(zero, total);
+  Value input = all.asMemRef(builder), output = total.asMemRef(builder);
+  AffineMap each = builder.getDimIdentityMap();
+  linalg::GenericOp::create(builder, input, output, ArrayRef{each, each.dropResult(0)},
+                            utils::IteratorType::reduction,
+                            [&](OpBuilder &body, Location location, ValueRange elements) {
+                              Value term = arith::MulFOp::create(body, location, elements[0], zero);
+                              Value sum = arith::AddFOp::create(body, location, elements[1], term);
+                              linalg::YieldOp::create(body, location, sum);
+                            });
+}
+
+Value ProductOperands::isFinite(Index block) {
+  Value total = memref::LoadOp::create(builder, timesZero, block.value(builder));
+  return arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ, total, zero);
 }
 
 } // namespace sdfuse::sd::cpu

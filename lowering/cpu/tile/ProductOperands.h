@@ -50,6 +50,8 @@ protected:
   void clear(const Matrix &packed);
   void packB(const Matrix &packed);
   void prepackB();
+  /// Whether a block of the prepacked B has no infinity or NaN, so that zeros add nothing with it.
+  mlir::Value isFinite(Index block);
 
   TiledKernel &kernel;
   Emitter &builder;
@@ -64,10 +66,15 @@ protected:
   llvm::SmallVector<Range> loops;
 
 private:
+  /// Sets a block's entry in `timesZero`.
+  void multiplyByZero(const Matrix &packed, Index block);
   /// Writes the current ranges of `operand`, computing them if it has a prologue.
   void pack(mlir::OpOperand &operand, const Strided &destination);
   /// Rows a power of two apart would fall into a few sets of the cache.
   int64_t skewed(int64_t elements) const;
+
+  /// For each block of the prepacked B, its sum with zeros: 0 or NaN.
+  mlir::Value timesZero;
 };
 
 } // namespace sdfuse::sd::cpu

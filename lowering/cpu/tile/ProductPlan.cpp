@@ -180,6 +180,10 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   int64_t deepest = longestSum / (isOneBlock                                   ? 1
                                   : plan.bIsConstant || !plan.isStatic(plan.k) ? 4
                                                                                : 2);
+  // A block that nearly holds a window's row is better stretched than followed by a short one.
+  if (int64_t row = plan.windows ? plan.typicalVolume(ArrayRef(plan.k).drop_front()) : 0;
+      2 * row <= 3 * deepest)
+    deepest = std::max(deepest, row);
   Epilogue epilogue(kernel, plan, target);
 
   ProductPlan trial = plan;
@@ -192,7 +196,7 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
         tileBytes > 2 * target.l1Bytes)
       return;
     if (plan.windows && strips > 1 &&
-        plan.windows->patchSize(trial.spans()) * elementBytes > target.l2Bytes / 4)
+        plan.windows->patchSize(trial.spans()) * elementBytes > target.l2Bytes / 3)
       return;
     choosePacking(trial, kernel, elementBytes, target);
     if (double cycles = estimatedCycles(trial, epilogue, target); cycles < fewest) {
@@ -202,9 +206,11 @@ void chooseTiles(ProductPlan &plan, const TiledKernel &kernel, const CpuTarget &
   };
   for (int64_t depth = deepest; depth >= (plan.tilesSum ? deepest / 8 : deepest); depth /= 2) {
     fitBox(trial, plan.k, depth, plan.takesDots ? plan.lanes : 1, always);
-    // B's block takes at most half the second cache.
-    int64_t columns = std::min(target.l2Bytes / 2 / elementBytes / trial.capacity(plan.k),
-                               mostVectorsOfColumns * plan.lanes);
+    // B's block takes half the second cache, or a little more if A is then read only once.
+    int64_t columns = target.l2Bytes / 2 / elementBytes / trial.capacity(plan.k);
+    if (int64_t all = llvm::alignTo(plan.typicalVolume(plan.n), plan.panel); 4 * all <= 5 * columns)
+      columns = std::max(columns, all);
+    columns = std::min(columns, mostVectorsOfColumns * plan.lanes);
     for (int64_t panels = std::max<int64_t>(columns / plan.panel, 1); panels > 0; panels /= 2) {
       fitBox(trial, plan.n, panels * plan.panel, plan.panel, isShared);
       llvm::for_each(stripsToTry, tryStrips);

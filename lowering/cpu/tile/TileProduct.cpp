@@ -150,14 +150,19 @@ private:
              [&] { strip(done + roundDown(rest, 2 * height), height); });
   }
 
-  /// The first line of the current block of `windows`, which has the whole sum.
-  Line firstLineOf(const Strided &windows) const {
+  /// The line of `windows` in `ranges`. That view has the tile's rows and the whole sum.
+  Line lineOf(const Strided &windows, ArrayRef<Range> ranges) const {
     unsigned along = plan.m.back();
-    Line line{{windows.flat, windows.offset, {loops[along].size}, {windows.strides[along]}}, {}};
+    Line line{{windows.flat, windows.offset, {ranges[along].size}, {windows.strides[along]}}, {}};
+    for (unsigned loop : ArrayRef(plan.m).drop_back()) {
+      Index position = ranges[loop].offset - loops[loop].offset;
+      line.a.offset = line.a.offset + position * windows.strides[loop];
+      line.firstRow = line.firstRow + position * weightIn(plan.m, loop);
+    }
     for (unsigned loop : plan.k)
-      line.a.offset = line.a.offset + loops[loop].offset * windows.strides[loop];
+      line.a.offset = line.a.offset + ranges[loop].offset * windows.strides[loop];
     for (unsigned loop : plan.spanned(plan.k)) {
-      Index size = loops[loop].size, stride = windows.strides[loop];
+      Index size = ranges[loop].size, stride = windows.strides[loop];
       // A window's columns and an image's channels are one run.
       if (!line.weights.empty() && size == plan.capacity(loop) && stride.isStatic() &&
           line.a.strides.back() == stride * size) {
@@ -180,16 +185,38 @@ private:
     return line;
   }
 
-  /// Calls `body` for each point of `outer`, which are loops of A's rows.
-  void forEachLine(const Line &first, const Strided &windows, ArrayRef<unsigned> outer,
-                   function_ref<void(const Line &)> body) {
+  /// Calls `body` with `ranges` narrowed to each point of `outer`.
+  void forEachPoint(ArrayRef<unsigned> outer, MutableArrayRef<Range> ranges,
+                    function_ref<void()> body) {
     if (outer.empty())
-      return body(first);
-    emitLoop(builder, 0, loops[outer.front()].size, 1, [&](Index position) {
-      Line line = first;
-      line.a.offset = line.a.offset + position * windows.strides[outer.front()];
-      line.firstRow = line.firstRow + position * weightIn(plan.m, outer.front());
-      forEachLine(line, windows, outer.drop_front(), body);
+      return body();
+    Range all = loops[outer.front()];
+    emitLoop(builder, 0, all.size, 1, [&](Index position) {
+      ranges[outer.front()] = {all.offset + position, 1};
+      forEachPoint(outer.drop_front(), ranges, body);
+    });
+  }
+
+  /// `block` numbers B's.
+  void multiplyWindows(const Strided &windows, Matrix b, Index block, const Matrix &c,
+                       bool overwrites) {
+    SmallVector<Range> ranges = loops;
+    forEachPoint(ArrayRef(plan.m).drop_back(), ranges, [&] {
+      if (!plan.skipsPadding)
+        return multiply(lineOf(windows, ranges), b, c, overwrites);
+      unsigned loop = plan.k.front();
+      Range all = loops[loop], inImage = plan.windows->rangeInImage(loop, plan.m.back(), ranges);
+      // Zero times an infinity is NaN, which must not be lost.
+      Value skips = isFinite(block);
+      auto choose = [&](Index some, Index every) {
+        return Index(builder, builder.createOrFold<arith::SelectOp>(skips, some.value(builder),
+                                                                    every.value(builder)));
+      };
+      ranges[loop] = {choose(inImage.offset, all.offset), choose(inImage.size, all.size)};
+      b.offset =
+          b.offset + (ranges[loop].offset - all.offset) * weightIn(plan.k, loop) * b.rowStride;
+      emitIf(builder, overwrites ? Value() : isLess(builder, 0, ranges[loop].size),
+             [&] { multiply(lineOf(windows, ranges), b, c, overwrites); });
     });
   }
 
@@ -226,18 +253,17 @@ private:
 
     emitLoop(builder, 0, sumGrid.count(), 1, [&](Index block) {
       enter(blockedLoops(), sumGrid.tile(block));
+      Index blockOfB = columnTile * sumGrid.count() + block;
       if (plan.prepacksB)
-        b = packedB(prepacked, columnTile * sumGrid.count() + block);
+        b = packedB(prepacked, blockOfB);
       else if (plan.packsB)
         emitIf(builder, isStale(columnTile, previous), [&] { packB(b); });
       else
         b = inPlace(*plan.b, plan.k, plan.n);
-      auto multiplyLine = [&](const Line &line) { multiply(line, b, c, isOneBlock); };
       if (plan.windows)
-        return forEachLine(firstLineOf(windows), windows, ArrayRef(plan.m).drop_back(),
-                           multiplyLine);
+        return multiplyWindows(windows, b, blockOfB, c, isOneBlock);
       Matrix whole = plan.packsA ? packA(a) : inPlace(*plan.a, plan.m, plan.k);
-      multiplyLine({whole.block(0, mergedSize(plan.m), mergedSize(plan.k))});
+      multiply({whole.block(0, mergedSize(plan.m), mergedSize(plan.k))}, b, c, isOneBlock);
     });
 
     if (writesResultInPlace())

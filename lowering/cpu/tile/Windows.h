@@ -22,7 +22,15 @@ public:
   Strided emitView(llvm::ArrayRef<Range> loops, llvm::ArrayRef<int64_t> spans,
                    Emitter &builder) const;
 
+  /// A step of `loop` can take a whole line of windows into zero padding, as a kernel's top row
+  /// does in an image's first. This is about the share of such steps. A line spans the loop
+  /// `along`.
+  double shareInPadding(unsigned loop, unsigned along, llvm::ArrayRef<Index> extents) const;
+  /// The part of `loops[loop]` in which a line still touches the image. That share may not be 0.
+  Range rangeInImage(unsigned loop, unsigned along, llvm::ArrayRef<Range> loops) const;
+
 private:
+  std::optional<int64_t> paddedAxisOf(unsigned loop, unsigned along) const;
   Strided emitPatch(llvm::ArrayRef<Range> part, llvm::ArrayRef<int64_t> spans,
                     Emitter &builder) const;
 

@@ -95,8 +95,20 @@ func.func @windows_are_multiplied_in_place(%x: tensor<2x26x26x32xf32>, %w: tenso
 // CHECK:           linalg.generic {{.*}} outs({{.*}}x26x32xf32
 // CHECK:             sd.read
 // CHECK:           linalg.contract {{.*}} ins({{.*}} : memref<6x3x96xf32, strided<[32, 832, 1]
-func.func @padded_windows_are_read_from_a_patch(%x: tensor<2x24x24x32xf32>, %w: tensor<3x3x32x64xf32> {sd.constant})
+func.func @padded_windows_are_read_from_a_patch(%x: tensor<2x24x24x32xf32>, %w: tensor<3x3x32x64xf32>)
     -> tensor<2x24x24x64xf32> {
+  %y = sd.conv2d %x, %w {nhwc = true, same = true}
+      : (tensor<2x24x24x32xf32>, tensor<3x3x32x64xf32>) -> tensor<2x24x24x64xf32>
+  return %y : tensor<2x24x24x64xf32>
+}
+
+// CHECK-LABEL: func.func @finite_constant_filters_skip_rows_of_padding
+// CHECK:         sd_cpu.launch tiles
+// CHECK:           %[[FINITE:.+]] = arith.cmpf oeq
+// CHECK:           arith.select %[[FINITE]]
+// CHECK:           linalg.contract {{.*}} ins({{.*}} : memref<6x?x96xf32, strided<[32, 832, 1]
+func.func @finite_constant_filters_skip_rows_of_padding(
+    %x: tensor<2x24x24x32xf32>, %w: tensor<3x3x32x64xf32> {sd.constant}) -> tensor<2x24x24x64xf32> {
   %y = sd.conv2d %x, %w {nhwc = true, same = true}
       : (tensor<2x24x24x32xf32>, tensor<3x3x32x64xf32>) -> tensor<2x24x24x64xf32>
   return %y : tensor<2x24x24x64xf32>
