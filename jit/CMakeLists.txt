@@ -12,7 +12,12 @@ sdfuse_tablegen(sdfuse-tblgen ../ops/Catalogue.td jit/TypedMethods.inc -gen-cpp-
 
 add_library(sdfuse SHARED
   ${GENERATED}
-  c/CApi.cpp
+  c/Boundary.cpp
+  c/Calls.cpp
+  c/Graphs.cpp
+  c/Handles.cpp
+  c/Tensors.cpp
+  c/Trainers.cpp
   call/Array.cpp
   call/Callable.cpp
   call/Executable.cpp

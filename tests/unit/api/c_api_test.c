@@ -123,6 +123,24 @@ static void leavesTheRankAndTheInputToTheCall(sdfuse_view fallback) {
   sdfuse_graph_free(graph);
 }
 
+static void keepsEachAnswerOnce(sdfuse_graph *graph) {
+  sdfuse_value found[2] = {0}, listed[2] = {0};
+  sdfuse_tensor_info infos[2];
+  const sdfuse_op_summary *ops[2] = {NULL};
+  size_t count = 0;
+  for (int time = 0; time < 2; ++time) {
+    CHECK(sdfuse_graph_find(graph, "w", &found[time]));
+    CHECK(sdfuse_graph_list(graph, SDFUSE_PLACEHOLDERS, &listed[time], &count));
+    CHECK(sdfuse_graph_info(graph, found[time], &infos[time]));
+    CHECK(sdfuse_graph_ops(graph, &ops[time], &count));
+  }
+  CHECK(found[0] == found[1] && listed[0] == listed[1] && ops[0] == ops[1]);
+  CHECK(infos[0].name == infos[1].name && infos[0].shape == infos[1].shape);
+
+  CHECK(sdfuse_graph_rename(graph, found[0], "v") && sdfuse_graph_info(graph, found[0], &infos[1]));
+  CHECK(strcmp(infos[0].name, "w") == 0 && strcmp(infos[1].name, "v") == 0);
+}
+
 static void runsOneOp(sdfuse_view x) {
   double cutoff = 3.5;
   sdfuse_arguments arguments = {.targs = &cutoff, .num_targs = 1};
@@ -154,6 +172,7 @@ int main(void) {
   trains(graph, loss, factors[1], viewOfPair(input));
   savesAndResumes(graph, loss);
   leavesTheRankAndTheInputToTheCall(viewOfPair(input));
+  keepsEachAnswerOnce(graph);
   runsOneOp(viewOfPair(input));
   sdfuse_graph_free(graph);
   return 0;
