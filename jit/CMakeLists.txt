@@ -56,6 +56,7 @@ add_library(sdfuse SHARED
   graph/Graph.cpp
   graph/GraphState.cpp
   graph/Initializers.cpp
+  graph/OpInputs.cpp
   graph/Replay.cpp
   graph/Sharing.cpp
   graph/Slice.cpp

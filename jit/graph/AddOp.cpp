@@ -1,112 +1,18 @@
 #include "jit/graph/AddOp.h"
 
-#include "dialect/Primitives.h"
+#include "dialect/Deferred.h"
 #include "dialect/Structure.h"
 #include "jit/compile/Diagnostics.h"
 #include "jit/compile/Types.h"
 #include "jit/graph/GenericStep.h"
+#include "jit/graph/OpInputs.h"
 #include "jit/support/Fail.h"
 #include "jit/support/Nearest.h"
 #include "ops/Catalogue.h"
 #include "ops/Tracer.h"
 
-#include <cmath>
-
 namespace sdfuse {
 namespace {
-
-bool isNumber(const Operand &input) {
-  return std::holds_alternative<double>(input.content) ||
-         std::holds_alternative<int64_t>(input.content);
-}
-
-bool isAbsent(const Operand &input) {
-  return std::holds_alternative<std::monostate>(input.content);
-}
-
-/// An array becomes a constant.
-NodeId nodeFor(GraphState &graph, const Operand &input) {
-  if (const auto *array = std::get_if<ArrayView>(&input.content))
-    return graph.addStored(NodeKind::Constant, "", Array(*array));
-  if (const auto *integers = std::get_if<std::vector<int64_t>>(&input.content))
-    return graph.addStored(NodeKind::Constant, "", Array::from({std::ssize(*integers)}, *integers));
-  return graph.find(input);
-}
-
-/// Turns the inputs of one op into values of the graph.
-class InputResolver {
-public:
-  InputResolver(GraphState &graph, const sd::OpInfo &op) : graph(graph), op(op) {}
-
-  llvm::SmallVector<mlir::Value> resolve(const Operands &inputs, const Arguments &arguments) {
-    llvm::SmallVector<mlir::Value> values(inputs.size());
-    // Numbers come last, since they take their dtype from the others.
-    for (bool numbers : {false, true}) {
-      for (auto [index, input] : llvm::enumerate(inputs)) {
-        if (isNumber(input) != numbers)
-          continue;
-        try {
-          values[index] = resolve(input, roleAt(op, arguments, index, inputs.size()));
-        } catch (const Error &error) {
-          fail("{0}: input {1}: {2}", op.name, index, error.what());
-        }
-      }
-    }
-    return values;
-  }
-
-private:
-  mlir::Value resolve(const Operand &input, sd::Role role) {
-    if (isAbsent(input))
-      return {};
-    if (isNumber(input))
-      return inlineConstant(numberAs(input, role));
-    const Node &node = graph.nodes()[nodeFor(graph, input)];
-    // A dtype that is not known yet may turn out to hold any number.
-    if (mlir::Type type = node.value.getType(); role == sd::Role::Data)
-      noteNeighbour(isa<mlir::NoneType>(type) ? DType::Float64 : dtypeOf(type));
-    if (role == sd::Role::Static && node.kind == NodeKind::Constant)
-      return inlineConstant(node.contents->read());
-    return node.value;
-  }
-
-  /// The first float wins, and then the first integer: a condition or a label is no model.
-  void noteNeighbour(DType dtype) {
-    auto priority = [](DType each) { return isFloat(each) ? 2 : each == DType::Bool ? 0 : 1; };
-    if (!neighbour || priority(dtype) > priority(*neighbour))
-      neighbour = dtype;
-  }
-
-  Array numberAs(const Operand &input, sd::Role role) const {
-    const auto *integer = std::get_if<int64_t>(&input.content);
-    double number = integer ? static_cast<double>(*integer) : std::get<double>(input.content);
-    DType dtype = integer ? DType::Int64 : DType::Float64;
-    if (role == sd::Role::Data || role == sd::Role::Weights) {
-      // Beside a condition alone, as in `where(c, 1.0, 0.0)`, a number is what is selected.
-      bool standsAlone = !neighbour || (neighbour == DType::Bool && op.operands.size() > 2);
-      dtype = !standsAlone ? *neighbour : integer ? DType::Int64 : DType::Float32;
-    }
-    if (integer && dtype == DType::Int64)
-      return Array::scalar(*integer);
-    Array array = Array::fromDoubles(dtype, {}, {number});
-    if (!isFloat(dtype) && array.item() != number)
-      fail("the number {0} is no {1}, the dtype of the value beside it", shortest(number),
-           toString(dtype));
-    return array;
-  }
-
-  mlir::Value inlineConstant(const Array &array) {
-    if (array.size() > maxStaticElements)
-      fail("its elements decide a shape, so it may have {0} of them but has {1}", maxStaticElements,
-           array.size());
-    mlir::ImplicitLocOpBuilder builder = graph.builder();
-    return sd::ConstantOp::create(builder, toAttribute(array, graph.context()));
-  }
-
-  GraphState &graph;
-  const sd::OpInfo &op;
-  std::optional<DType> neighbour;
-};
 
 /// A random op ends with an optional `step` input, from which it draws anew.
 bool isRandom(const sd::OpInfo &op) {
@@ -164,7 +70,7 @@ addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
 std::vector<NodeId> addNow(GraphState &graph, const sd::OpInfo &op, const Operands &inputs,
                            const Arguments &arguments) {
   ArgumentLists lists(arguments, graph.context());
-  llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+  llvm::SmallVector<mlir::Value> values = resolveInputs(graph, op, inputs, arguments);
   if (isRandom(op))
     supplyStep(graph, op, values);
   return addCreated(graph, values, [&](mlir::ImplicitLocOpBuilder &builder) {
@@ -181,7 +87,7 @@ size_t countResults(GraphState &graph, const sd::OpInfo &op, const Operands &inp
                     const Arguments &arguments) {
   std::optional<unsigned> count;
   graph.temporarily([&] {
-    llvm::SmallVector<mlir::Value> values = InputResolver(graph, op).resolve(inputs, arguments);
+    llvm::SmallVector<mlir::Value> values = resolveInputs(graph, op, inputs, arguments);
     Diagnostics diagnostics(graph.context());
     mlir::ImplicitLocOpBuilder builder = graph.builder();
     count = sd::countResults(builder, op, values, ArgumentLists(arguments, graph.context()).view());
@@ -197,10 +103,8 @@ std::vector<NodeId> addLater(GraphState &graph, const sd::OpInfo &op, const Oper
                                       unrankedType(std::nullopt, graph.context()));
   Step step{.kind = std::string(genericKind),
             .op = op.name.str(),
+            .inputs = resolveTensorInputs(graph, inputs),
             .attributes = genericAttributes(inputs, arguments, graph.context())};
-  for (const Operand &input : inputs)
-    step.inputs.push_back(isAbsent(input) || isNumber(input) ? Value()
-                                                             : graph.handle(nodeFor(graph, input)));
   return defer(graph, step, types, isRandom(op) ? graph.seedsGiven++ : 0);
 }
 
@@ -270,6 +174,31 @@ std::vector<Value> addNamedOp(const Graph &graph, std::string_view name,
     });
   });
   return state.handles(results);
+}
+
+std::vector<NodeId> defer(GraphState &graph, const Step &step, llvm::ArrayRef<mlir::Type> types,
+                          int64_t seed, llvm::StringRef missing) {
+  llvm::SmallVector<mlir::Value> inputs;
+  llvm::SmallVector<int64_t> absent;
+  for (auto [position, input] : llvm::enumerate(step.inputs)) {
+    if (input)
+      inputs.push_back(graph.nodes()[graph.find(input)].value);
+    else
+      absent.push_back(static_cast<int64_t>(position));
+  }
+  std::vector<NodeId> ids;
+  graph.atomically([&] {
+    mlir::ImplicitLocOpBuilder builder = graph.builder();
+    auto op = sd::DeferredOp::create(
+        builder, types, inputs, step.kind, step.op,
+        step.attributes ? step.attributes : builder.getDictionaryAttr({}), absent, seed,
+        missing.empty() ? nullptr : builder.getStringAttr(missing));
+    ids = graph.addResults(op, step.op.empty() ? "value" : step.op);
+    for (auto [id, result] : llvm::zip(ids, step.results))
+      if (!result.name.empty())
+        graph.rename(id, result.name);
+  });
+  return ids;
 }
 
 std::vector<NodeId> addGradients(GraphState &graph, NodeId of, llvm::ArrayRef<NodeId> wrt) {

@@ -127,11 +127,11 @@ Slice sliceFor(GraphState &graph, const Operands &outputs, const Operands &gradi
   if (results.empty())
     fail("a function needs at least one output, and the graph has no default{0}",
          suggestOutputs(graph));
-  std::unique_ptr<Slice> slice;
+  std::optional<Slice> slice;
   graph.temporarily([&] {
     llvm::append_range(results, addGradients(graph, results.front(), graph.find(gradients)));
-    slice = std::make_unique<Slice>(graph, results, llvm::ArrayRef<NodeId>(),
-                                    outputs.empty() ? graph.features : std::vector<NodeId>());
+    slice.emplace(graph, results, llvm::ArrayRef<NodeId>(),
+                  outputs.empty() ? graph.features : std::vector<NodeId>());
   });
   return *slice;
 }

@@ -42,31 +42,6 @@ static std::vector<NodeId> resolve(const Graph &graph, const Step &step) {
   return ids;
 }
 
-std::vector<NodeId> defer(GraphState &graph, const Step &step, llvm::ArrayRef<mlir::Type> types,
-                          int64_t seed, llvm::StringRef missing) {
-  llvm::SmallVector<mlir::Value> inputs;
-  llvm::SmallVector<int64_t> absent;
-  for (auto [position, input] : llvm::enumerate(step.inputs)) {
-    if (input)
-      inputs.push_back(graph.nodes()[graph.find(input)].value);
-    else
-      absent.push_back(static_cast<int64_t>(position));
-  }
-  std::vector<NodeId> ids;
-  graph.atomically([&] {
-    mlir::ImplicitLocOpBuilder builder = graph.builder();
-    auto op = sd::DeferredOp::create(
-        builder, types, inputs, step.kind, step.op,
-        step.attributes ? step.attributes : builder.getDictionaryAttr({}), absent, seed,
-        missing.empty() ? nullptr : builder.getStringAttr(missing));
-    ids = graph.addResults(op, step.op.empty() ? "value" : step.op);
-    for (auto [id, result] : llvm::zip(ids, step.results))
-      if (!result.name.empty())
-        graph.rename(id, result.name);
-  });
-  return ids;
-}
-
 static std::string describe(const Step &step) {
   bool isNamed = !step.results.empty() && !step.results.front().name.empty();
   return isNamed ? "'" + step.results.front().name + "'" : step.op;
