@@ -88,8 +88,7 @@ private:
   size_t clashes = 0;
 };
 
-constexpr const char *headerForm =
-    R"(/* A model that sdfuse compiled. Any number of threads may call it at once. */
+constexpr const char *headerForm = R"({4} Any number of threads may call it at once. */
 
 #ifndef SDFUSE_MODEL_{0}_H
 #define SDFUSE_MODEL_{0}_H
@@ -168,7 +167,7 @@ CInterface describeInC(const std::string &prefix, const std::vector<TensorInfo> 
   for (const TensorInfo &output : outputs)
     all.addOutput(output);
   std::string run = llvm::join(all.run, ", "), shapes = llvm::join(all.shapes, ", ");
-  std::string header = llvm::formatv(headerForm, prefix, all.description, run, shapes);
+  std::string header = llvm::formatv(headerForm, prefix, all.description, run, shapes, headerStart);
   std::string definitions =
       llvm::formatv(sourceForm, prefix, run, shapes, entries(all.inputs), entries(all.extents),
                     entries(all.outputs), entries(all.outputShapes));

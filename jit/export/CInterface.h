@@ -6,6 +6,9 @@
 
 namespace sdfuse {
 
+/// Every header that sdfuse writes starts so.
+inline constexpr std::string_view headerStart = "/* A model that sdfuse compiled.";
+
 struct CInterface {
   std::string header;
   /// Defines the header's functions in terms of those of Runtime.cpp. It needs no file of ours.

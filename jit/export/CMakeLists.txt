@@ -22,6 +22,6 @@ add_custom_command(
 add_custom_target(sdfuse_export_object DEPENDS ${runtime})
 
 add_dependencies(sdfuse sdfuse_export_object)
-target_sources(sdfuse PRIVATE CInterface.cpp Export.cpp)
+target_sources(sdfuse PRIVATE CInterface.cpp Export.cpp Linker.cpp)
 set_source_files_properties(Export.cpp TARGET_DIRECTORY sdfuse PROPERTIES
   OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS SDFUSE_EXPORTED_RUNTIME="${runtime}")

@@ -1,18 +1,14 @@
 #include "sdfuse/Export.h"
 
 #include "jit/export/CInterface.h"
+#include "jit/export/Linker.h"
 #include "jit/export/Manifest.h"
 #include "jit/formats/ReplaceFile.h"
 #include "jit/graph/Specialize.h"
 #include "jit/support/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
 #include "llvm/TargetParser/Host.h"
-
-#include <fstream>
 
 // Runtime.cpp and all that it needs, as one object file that the build makes.
 __asm__(".pushsection .rodata\n"
@@ -38,71 +34,6 @@ std::vector<std::string> usedFeatures() {
       features.push_back(feature.getKey().str());
   return features;
 }
-
-/// Gathers files in a temporary folder, and links them.
-class Linker {
-public:
-  Linker() {
-    llvm::SmallString<128> created;
-    if (std::error_code error = llvm::sys::fs::createUniqueDirectory("sdfuse", created))
-      fail("cannot create a temporary folder: {0}", error.message());
-    folder = absolute(path(created.c_str()));
-  }
-  Linker(const Linker &) = delete;
-  ~Linker() {
-    std::error_code ignored;
-    remove_all(folder, ignored);
-  }
-
-  std::string write(const std::string &name, llvm::ArrayRef<llvm::StringRef> parts) const {
-    std::ofstream file(folder / name, std::ios::binary);
-    for (llvm::StringRef part : parts)
-      file << std::string_view(part);
-    if (!file.flush())
-      fail("cannot write '{0}'", (folder / name).string());
-    return folder / name;
-  }
-
-  void addFile(const std::string &name, llvm::StringRef contents) {
-    arguments.push_back(write(name, contents));
-  }
-
-  void addData(const std::string &symbol, llvm::ArrayRef<llvm::StringRef> parts) {
-    std::string assembly;
-    llvm::raw_string_ostream stream(assembly);
-    stream << ".section .note.GNU-stack,\"\",%progbits\n.section .rodata\n.balign "
-           << abi::alignment << "\n.globl " << symbol << "\n"
-           << symbol << ":\n.incbin \"";
-    stream.write_escaped(write(symbol, parts)) << "\"\n";
-    stream << ".globl " << symbol << "End\n" << symbol << "End:\n";
-    addFile(symbol + ".s", assembly);
-  }
-
-  void addOption(const std::string &option) {
-    arguments.insert(arguments.end(), {"-Xlinker", option});
-  }
-
-  std::unique_ptr<llvm::MemoryBuffer> link() const {
-    llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName("cc");
-    if (!compiler)
-      fail("linking needs a C compiler, and there is no 'cc' on the PATH");
-    std::string output = folder / "library.so", log = folder / "log";
-    std::vector<llvm::StringRef> command{*compiler, "-shared", "-fPIC", "-O1", "-s", "-o", output};
-    llvm::append_range(command, arguments);
-    // By its run-time name, so that a machine with no C++ compiler will do.
-    command.insert(command.end(), {"-l:libstdc++.so.6", "-lm", "-pthread"});
-    bool failed = llvm::sys::ExecuteAndWait(*compiler, command, {}, {"", log, log}) != 0;
-    auto result = llvm::MemoryBuffer::getFile(failed ? log : output);
-    if (failed || !result)
-      fail("{0} failed: {1}", *compiler,
-           result ? (*result)->getBuffer().str() : result.getError().message());
-    return std::move(*result);
-  }
-
-private:
-  path folder;
-  std::vector<std::string> arguments;
-};
 
 /// Returns where each starts.
 std::vector<int64_t> addArrays(Linker &linker, const Slice &slice) {
@@ -145,6 +76,14 @@ std::string prefixFor(llvm::StringRef stem, const std::string &chosen) {
   return chosen;
 }
 
+/// The user named the library but not its header, so a file of that name may be their own.
+void refuseToReplaceForeign(const path &header) {
+  auto old = llvm::MemoryBuffer::getFile(header.native());
+  if (old && !(*old)->getBuffer().starts_with(headerStart))
+    fail("'{0}' was not written by sdfuse; move it, or give the library another name",
+         header.string());
+}
+
 void writeFile(const path &file, llvm::StringRef contents) {
   try {
     replaceFile(file, [&](llvm::raw_ostream &stream) { stream << contents; });
@@ -164,6 +103,8 @@ path exportLibrary(const Graph &graph, const path &library, const ExportOptions 
   if (stem.starts_with("lib") && stem != "lib")
     stem.erase(0, 3);
   std::string prefix = prefixFor(stem, options.prefix);
+  path header = library.parent_path() / (stem + ".h");
+  refuseToReplaceForeign(header);
 
   Slice slice = sliceToExport(graph, options);
   ObjectCode code = compileFrozen(slice, options.compile);
@@ -187,7 +128,6 @@ path exportLibrary(const Graph &graph, const path &library, const ExportOptions 
   // Its threads outlive a dlclose.
   linker.addOption("-znodelete");
 
-  path header = library.parent_path() / (stem + ".h");
   writeFile(library, linker.link()->getBuffer());
   writeFile(header, interface.header);
   return header;

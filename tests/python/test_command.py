@@ -370,6 +370,15 @@ def test_a_c_program_runs_a_compiled_model_without_llvm(g):
     assert has_threads == str(int(len(os.sched_getaffinity(0)) > 1))
 
 
+def test_compile_replaces_only_its_own_header():
+    for _ in range(2):
+        output("compile", "model.mlir", "--to", "libmodel.so")
+    Path("mine.h").write_text("int mine;\n")
+    assert "'mine.h' was not written by" in error("compile", "model.mlir", "--to", "libmine.so")
+    assert Path("mine.h").read_text() == "int mine;\n"
+    assert not Path("libmine.so").exists()
+
+
 def test_compile_fixes_what_decides_a_shape_from_examples(g):
     x, axis = g.placeholder("x", "float32"), g.placeholder("axis", "int64", [])
     g.outputs = g.op("reduce_sum", [x, axis])
