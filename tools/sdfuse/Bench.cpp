@@ -4,6 +4,8 @@
 #include "sdfuse/Exec.h"
 #include "sdfuse/Initializers.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <iomanip>
@@ -76,10 +78,10 @@ void printRow(const char *name, const Timing &timing) {
             << timing.call * 1e6 << '\n';
 }
 
-void printJson(const char *name, const Timing &timing) {
-  std::cout << '"' << name << R"(": {"compile_seconds": )" << timing.compile
-            << R"(, "first_call_seconds": )" << timing.firstCall << R"(, "call_seconds": )"
-            << timing.call << "}, ";
+nlohmann::ordered_json toJson(const Timing &timing) {
+  return {{"compile_seconds", timing.compile},
+          {"first_call_seconds", timing.firstCall},
+          {"call_seconds", timing.call}};
 }
 
 } // namespace
@@ -93,10 +95,10 @@ void bench(const Graph &graph, const Request &request) {
   Timing fused = measure(graph, request, /*fuse=*/true, arrays);
   Timing unfused = measure(graph, request, /*fuse=*/false, arrays);
   if (request.asJson) {
-    std::cout << '{';
-    printJson("fused", fused);
-    printJson("unfused", unfused);
-    std::cout << R"("speedup": )" << unfused.call / fused.call << "}\n";
+    nlohmann::ordered_json report{{"fused", toJson(fused)},
+                                  {"unfused", toJson(unfused)},
+                                  {"speedup", unfused.call / fused.call}};
+    std::cout << report << '\n';
     return;
   }
   for (const auto &[name, array] : arrays)

@@ -48,12 +48,12 @@ struct TrainingFlag {
 };
 
 inline constexpr TrainingFlag trainingFlags[] = {
-    {"--clip-value", &TrainingOptions::clipValue, "Clamp each element of a gradient"},
-    {"--clip-norm", &TrainingOptions::clipNorm, "Limit each gradient's L2 norm"},
-    {"--clip-global-norm", &TrainingOptions::clipGlobalNorm, "Limit the gradients' joint norm"},
-    {"--l1", &TrainingOptions::l1, "Add l1 * sign(w) to the gradient"},
-    {"--l2", &TrainingOptions::l2, "Add l2 * w to the gradient"},
-    {"--weight-decay", &TrainingOptions::weightDecay, "Add decay * rate * w to the update"}};
+    {"clip-value", &TrainingOptions::clipValue, "Clamp each element of a gradient"},
+    {"clip-norm", &TrainingOptions::clipNorm, "Limit each gradient's L2 norm"},
+    {"clip-global-norm", &TrainingOptions::clipGlobalNorm, "Limit the gradients' joint norm"},
+    {"l1", &TrainingOptions::l1, "Add l1 * sign(w) to the gradient"},
+    {"l2", &TrainingOptions::l2, "Add l2 * w to the gradient"},
+    {"weight-decay", &TrainingOptions::weightDecay, "Add decay * rate * w to the update"}};
 
 Operands operandsNamed(const std::vector<std::string> &names);
 /// The outputs that were asked for. For gradients the default is the graph's loss.

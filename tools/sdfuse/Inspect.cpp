@@ -41,7 +41,7 @@ Json toJson(const TrainingSetup &setup) {
   Json options = Json::object();
   for (const TrainingFlag &flag : trainingFlags)
     if (setup.options.*flag.field != 0)
-      options[flag.name + 2] = setup.options.*flag.field;
+      options[flag.name] = setup.options.*flag.field;
   return {{"updater", setup.updater.op},
           {"learning_rate", {{"schedule", rate.kind}, {"numbers", rate.numbers}}},
           {"hyperparameters", setup.updater.hyperparameters},
@@ -88,16 +88,9 @@ void printValues(const char *title, const std::vector<TensorInfo> &infos) {
 
 void printOps(const std::vector<OpSummary> &ops) {
   std::cout << "ops:\n";
-  for (const OpSummary &op : ops) {
-    auto joined = [](const std::vector<std::string> &names) {
-      std::string text;
-      for (const std::string &name : names)
-        text += (text.empty() ? "" : ", ") + name;
-      return text;
-    };
+  for (const OpSummary &op : ops)
     std::cout << "  " << printable(joined(op.results) + " = " + op.op + "(" + joined(op.inputs))
               << (op.missing.empty() ? ")\n" : ")  (cannot run)\n");
-  }
 }
 
 void printText(const Graph &graph) {

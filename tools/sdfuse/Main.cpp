@@ -149,7 +149,7 @@ private:
         ->delimiter(',')
         ->allow_extra_args(false);
     for (const TrainingFlag &flag : trainingFlags)
-      setup.add_option(flag.name, training.options[flag.name], flag.help);
+      setup.add_option("--" + std::string(flag.name), training.options[flag.name], flag.help);
     addList(setup, "--variable", training.variables, "NAME", "Train only these");
     addList(setup, "--make-trainable", training.constants, "NAME", "Train this constant too");
     setup.add_flag("--restart", training.restart, "Drop the saved updater state");
@@ -177,13 +177,10 @@ private:
   }
 
   void addLower() {
-    std::string stages;
-    for (const std::string &stage : stageNames())
-      stages += (stages.empty() ? "For the CPU: " : ", ") + stage;
     addWithOutputs("lower", lower, "Print a stage of the compiler",
                    "  sdfuse lower model.fb --output out --stage vector\n"
                    "  sdfuse lower model.onnx --target cuda --stage ptx")
-        .add_option("--stage", request.stage, stages)
+        .add_option("--stage", request.stage, "For the CPU: " + joined(stageNames()))
         ->capture_default_str();
   }
 

@@ -4,7 +4,9 @@
 
 #include "sdfuse/Error.h"
 
+#include <functional>
 #include <sstream>
+#include <utility>
 
 namespace sdfuse::command {
 
@@ -29,12 +31,20 @@ inline std::string printable(std::string_view text) {
 
 inline std::string inQuotes(std::string_view text) { return "'" + printable(text) + "'"; }
 
+/// What `show` makes of each of `entries`, with commas between.
+template <typename Show = std::identity>
+std::string joined(const auto &entries, Show show = {}) {
+  std::string text;
+  const char *separator = "";
+  for (const auto &entry : entries)
+    text += std::exchange(separator, ", ") + show(entry);
+  return text;
+}
+
 /// The `name` of each of `entries`, in quotes.
 std::string namesOf(const auto &entries) {
-  std::string names;
-  for (const auto &entry : entries)
-    names += (names.empty() ? "" : ", ") + inQuotes(entry.name);
-  return names.empty() ? "none" : names;
+  return std::empty(entries) ? "none"
+                             : joined(entries, [](auto &entry) { return inQuotes(entry.name); });
 }
 
 } // namespace sdfuse::command
