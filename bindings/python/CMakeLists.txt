@@ -9,7 +9,8 @@ set(package ${PROJECT_BINARY_DIR}/python/sdfuse)
 sdfuse_tablegen(sdfuse-tblgen ../../ops/Catalogue.td python/_ops.py -gen-python)
 
 nanobind_add_module(sdfuse_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
-  ${GENERATED} src/Arrays.cpp src/Calls.cpp src/DeviceArrays.cpp src/Graphs.cpp src/Module.cpp)
+  ${GENERATED} src/Arrays.cpp src/Calls.cpp src/DeviceArrays.cpp src/Graphs.cpp src/Lists.cpp
+  src/Module.cpp)
 target_link_libraries(sdfuse_python PRIVATE sdfuse::sdfuse Python::NumPy)
 set_target_properties(sdfuse_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)

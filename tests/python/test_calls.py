@@ -54,9 +54,29 @@ def test_an_array_is_never_cast(difference):
 def test_numbers_convert_only_without_loss(g):
     f = g.compile(g.placeholder("n", "int32", []) + 1)
     assert f(2) == f(np.int64(2)) == (3,)
-    for wrong in 0.5, 2**40, "2":
+    for wrong in 0.5, 2**40, np.int64(2**40), "2":
         with pytest.raises(Error, match="the input 'n': "):
             f(wrong)
+
+
+@pytest.mark.parametrize(("dtype", "wrong"), [("uint8", [np.int64(300)]), ("bool", [2])])
+def test_a_list_converts_only_without_loss(g, dtype, wrong):
+    f = g.compile(g.cast_to(g.placeholder("n", dtype, [1]), "int64"))
+    assert f([np.int64(1)]) == f([True]) == ([1],)
+    with pytest.raises(Error, match="the input 'n': "):
+        f(wrong)
+
+
+def test_an_array_is_not_taken_for_the_list_of_its_rows(difference):
+    rows = np.ones((1, 3), np.float32)
+    for mistake in (
+        lambda: sdfuse.exec_op("neg", rows),
+        lambda: sdfuse.result_types("neg", rows),
+        lambda: sdfuse.exec_op("neg", [rows[0]], out=rows),
+        lambda: difference.call_into(rows, rows[0], rows[0]),
+    ):
+        with pytest.raises(Error, match=r"must be a list, not a single .*ndarray"):
+            mistake()
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,17 @@ def test_a_value_has_no_truth(g):
         bool(g.placeholder("x", "bool", []))
 
 
+def test_a_value_can_be_a_key_and_be_looked_for(g):
+    x = g.placeholder("x", "bool", [])
+    assert {x: 1}[x] == 1
+    assert [None, "x", g.placeholder("y", "bool", []), x].index(x) == 3
+
+
+def test_a_list_takes_the_dtype_of_a_value_that_is_given_by_name(g):
+    g.constant("x", np.zeros(2, np.float64))
+    assert_array_equal(g.compile(g.op("add", ["x", [0.1, 0.2]]))()[0], [0.1, 0.2])
+
+
 def test_typed_methods_take_keywords_and_defaults(g):
     x = g.constant("x", [[0.6, 0.8], [1.0, 0.0]])
     assert g.loss.cosine_distance(x, x, axis=1).shape == ()
@@ -92,6 +103,19 @@ def test_lower_shows_a_stage(g):
         (lambda g: g.op("reduce_sum", ["x"], iargs=[3]), "reduce_sum: .*3"),
         (lambda g: g.op("neg", [object()]), "expected an array of real numbers"),
         (lambda g: g.placeholder("y", "complex64", []), "'complex64' is not supported"),
+        (lambda g: g.op("neg", "x"), "inputs must be a list, not a single str"),
+        (lambda g: g.op("neg", g["x"]), "inputs must be a list, not a single .*Value"),
+        (lambda g: g.op("reduce_sum", ["x"], iargs=0), "iargs must be a list, not a single int"),
+        (lambda g: g.op("cast", ["x"], dargs="int32"), "dargs must be a list, not a single str"),
+        (lambda g: g.where(g["x"] == 0, 1.0, "x"), "compare 'x' with g.eq or g.neq"),
+        (lambda g: np.zeros(2) != g["x"], "compare 'x' with g.eq or g.neq"),
+        (lambda g: g.placeholder("y", "int32", [None, 3]), "with -1 where each call decides"),
+        (lambda g: g.placeholder("y", None, []), "None is not a dtype"),
+        (lambda g: g.cast_to("x", "int64") + 2**63, "is no int64"),
+        (lambda g: g.sum("x", None), "iargs must be 64-bit integers but got None"),
+        (lambda g: g.compile("x", None), "or its name, but got a NoneType"),
+        (lambda g: g.trainer(sdfuse.Adam()), "or its name, but got a .*Adam"),
+        (lambda g: g.trainer("x", sdfuse.Adam), r"expected an updater, such as sdfuse.Adam\(\)"),
         (lambda g: g.placeholder("y", 3, []), "3 is not a dtype"),
         (lambda g: g.constant("c", np.ones(2, np.int16)), "'int16' is not supported"),
         (lambda g: g.constant("c", [[1], [1, 2]]), "cannot make an array"),
@@ -105,6 +129,12 @@ def test_a_mistake_is_an_error_that_leaves_the_graph_usable(g, mistake, message)
     with pytest.raises(Error, match=message):
         mistake(g)
     assert (-x).name == "neg"
+
+
+def test_axes_may_be_numpys(g):
+    x = g.placeholder("x", "float32", [2, 3])
+    assert g.sum(x, np.int64(0)).shape == g.sum(x, np.array([0])).shape == (3,)
+    assert repr(g.ops[0]) == "<OpSummary 'reduce_sum': ['x'] -> ['reduce_sum']>"
 
 
 def test_an_op_tells_about_itself():

@@ -103,3 +103,11 @@ def test_initializers_take_a_dtype():
     weights = sdfuse.init.he_uniform([6, 500], seed=0, dtype="float64")
     assert (weights.dtype, weights.shape) == (np.float64, (6, 500))
     assert 0.99 < abs(weights).max() <= 1
+
+
+def test_a_rate_or_a_batch_of_the_wrong_kind_is_named(g):
+    loss = g.placeholder("x", "float32", [-1]) * g.var("w", 1.0)
+    with pytest.raises(sdfuse.Error, match="the learning rate of iteration 0 is no number"):
+        g.trainer(loss, sdfuse.Sgd(lambda _: None)).step([1])
+    with pytest.raises(sdfuse.Error, match="a batch is a tuple or a dict of arrays"):
+        g.trainer(loss, sdfuse.Sgd()).fit(batches=[np.ones((1, 2), np.float32)], progress=False)

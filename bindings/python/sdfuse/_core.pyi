@@ -296,8 +296,8 @@ class Graph:
     ) -> str: ...
     def trainer(
         self,
-        loss: Sequence[_Ref],
-        updater: Sequence[Updater],
+        loss: _Ref | None,
+        updater: Updater | None,
         variables: Sequence[_Ref],
         clip_value: float,
         clip_norm: float,

@@ -1,11 +1,11 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._core import Function, OpSummary, Value
+from ._core import Error, Function, OpSummary, Value
 from ._ops import GraphOps
 from ._trainer import Trainer
 from ._updaters import Updater
@@ -15,7 +15,7 @@ Values = Value | str | Sequence[Value | str]
 
 
 def _listed(values: Values) -> Sequence[Value | str]:
-    return [values] if isinstance(values, Value | str) else values
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
 
 
 class Graph(GraphOps):
@@ -185,19 +185,22 @@ class Graph(GraphOps):
         `l2 * w`, runs the updater, and adds `weight_decay * learning rate * w` to the update.
         0 turns any of these off.
         """
-        clipping = clip_value, clip_norm, clip_global_norm
-        penalties = l1, l2, weight_decay
-        options = _core.CompileOptions(target, threads, fuse, tf32)
+        if not isinstance(updater, Updater | None):
+            raise Error(f"trainer: expected an updater, such as sdfuse.Adam(), but got {updater!r}")
         return Trainer(
             self._graph.trainer(
-                [] if loss is None else [loss],
-                [] if updater is None else [updater.native()],
+                loss,
+                None if updater is None else updater.native(),
                 _listed(variables),
-                *clipping,
-                *penalties,
+                clip_value,
+                clip_norm,
+                clip_global_norm,
+                l1,
+                l2,
+                weight_decay,
                 maximize,
                 restart,
-                options,
+                _core.CompileOptions(target, threads, fuse, tf32),
             )
         )
 

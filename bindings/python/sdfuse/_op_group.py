@@ -1,9 +1,8 @@
 """The generic form of an op, and what the generated typed methods build on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from numbers import Integral
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -35,7 +34,7 @@ def required(op: str, name: str, argument: T) -> T:
 
 
 def integers(given: int | Sequence[int]) -> Sequence[int]:
-    return [int(given)] if isinstance(given, Integral) else cast(Sequence[int], given)
+    return given if isinstance(given, Iterable) else [given]
 
 
 class OpGroup:

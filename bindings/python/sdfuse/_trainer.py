@@ -129,6 +129,8 @@ class Trainer:
     def _run_epoch(self, batches: Iterable[Batch], bar: "tqdm[Any]") -> None:
         total, steps = 0.0, 0
         for steps, batch in enumerate(batches, start=1):
+            if hasattr(batch, "shape"):
+                raise Error("fit: a batch is a tuple or a dict of arrays, not a single array")
             given = self.step(**batch) if isinstance(batch, Mapping) else self.step(*batch)
             result = np.asarray(given)
             loss = float(result.mean() if result.ndim else result)

@@ -99,7 +99,13 @@ nb::object convertToArray(nb::handle object, const Conversion &conversion) {
                                                                    : conversion.floats);
   if (!isWhole && !isFloat(dtype))
     throw Error("expected " + toString(dtype) + " but got floats");
-  return arrayFrom(object, descriptorOf(dtype));
+  nb::object converted = arrayFrom(object, descriptorOf(dtype));
+  // NumPy refuses a Python integer that does not fit, but wraps its own, and makes a bool of any.
+  bool isChecked = PyLong_Check(object.ptr()) && dtype != DType::Bool;
+  if (!isFloat(dtype) && !isChecked && PyArray_TYPE(asArray(converted)) != PyArray_TYPE(array) &&
+      converted.attr("tolist")().not_equal(natural.attr("tolist")()))
+    throw Error("a number is beyond the range of " + toString(dtype));
+  return converted;
 }
 
 nb::object newArray(DType dtype, ShapeRef shape, void *data) {

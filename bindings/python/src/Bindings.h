@@ -4,8 +4,6 @@
 
 #include "Arrays.h"
 
-#include "sdfuse/Value.h"
-
 namespace sdfuse::python {
 
 /// `Function`, `Trainer` and `exec_op`. `errorType` is the Python class of `Error`.
@@ -15,7 +13,5 @@ void bindGraph(nb::module_ &module);
 
 /// A Python object whose call takes the shortest path.
 nb::object wrap(Function function);
-
-Arguments toArguments(nb::handle iargs, nb::handle targs, nb::handle bargs, nb::handle dargs);
 
 } // namespace sdfuse::python

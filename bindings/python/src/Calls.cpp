@@ -1,4 +1,5 @@
 #include "Bindings.h"
+#include "Lists.h"
 
 #include "sdfuse/Exec.h"
 #include "sdfuse/Training.h"
@@ -114,9 +115,9 @@ std::vector<MutableView> addOutputs(Views &views, const nb::tuple &outputs) {
   return writable;
 }
 
-void callInto(const FastFunction &self, const nb::sequence &out, const nb::args &positional,
+void callInto(const FastFunction &self, nb::handle out, const nb::args &positional,
               const nb::kwargs &named) {
-  nb::tuple outputs(out);
+  nb::tuple outputs = entriesOf(out, "out");
   Views inputViews(self.function.inputs().size()), outputViews(outputs.size());
   addInputs(inputViews, self.function.inputs(), positional, named);
   std::vector<MutableView> writable = addOutputs(outputViews, outputs);
@@ -153,10 +154,9 @@ void addOpInputs(Views &views, const nb::tuple &inputs) {
       conversion.floats = view.dtype;
 }
 
-nb::list exec(std::string_view name, const nb::sequence &given, nb::handle iargs, nb::handle targs,
+nb::list exec(std::string_view name, nb::handle given, nb::handle iargs, nb::handle targs,
               nb::handle bargs, nb::handle dargs, nb::handle out, std::string_view target) {
-  // A tuple keeps the arrays alive, whatever other threads do to a list.
-  nb::tuple inputs(given);
+  nb::tuple inputs = entriesOf(given, "inputs");
   Views views(inputs.size());
   addOpInputs(views, inputs);
   Arguments arguments = toArguments(iargs, targs, bargs, dargs);
@@ -166,7 +166,7 @@ nb::list exec(std::string_view name, const nb::sequence &given, nb::handle iargs
     execOp(name, views.all(), arguments, caller, target);
     return results;
   }
-  nb::tuple outputs(out);
+  nb::tuple outputs = entriesOf(out, "out");
   Views outputViews(outputs.size());
   std::vector<MutableView> writable = addOutputs(outputViews, outputs);
   {
@@ -183,36 +183,15 @@ nb::list toList(const std::vector<TensorInfo> &infos) {
   return list;
 }
 
-nb::list typesOfResults(std::string_view name, const nb::sequence &given, nb::handle iargs,
-                        nb::handle targs, nb::handle bargs, nb::handle dargs) {
-  nb::tuple inputs(given);
+nb::list typesOfResults(std::string_view name, nb::handle given, nb::handle iargs, nb::handle targs,
+                        nb::handle bargs, nb::handle dargs) {
+  nb::tuple inputs = entriesOf(given, "inputs");
   Views views(inputs.size());
   addOpInputs(views, inputs);
   return toList(resultTypes(name, views.all(), toArguments(iargs, targs, bargs, dargs)));
 }
 
-template <typename T>
-std::vector<T> toNumbers(nb::handle list, const char *expectation) {
-  std::vector<T> numbers;
-  if (nb::isinstance<nb::tuple>(list) && nb::len(list) == 0)
-    return numbers;
-  for (nb::handle entry : list)
-    if (!nb::try_cast(entry, numbers.emplace_back()))
-      throw Error(std::string(expectation) + " but got " + nb::repr(entry).c_str());
-  return numbers;
-}
-
 } // namespace
-
-Arguments toArguments(nb::handle iargs, nb::handle targs, nb::handle bargs, nb::handle dargs) {
-  Arguments arguments{toNumbers<int64_t>(iargs, "iargs must be 64-bit integers"),
-                      toNumbers<double>(targs, "targs must be numbers")};
-  for (double flag : toNumbers<double>(bargs, "bargs must be booleans"))
-    arguments.bargs.push_back(flag != 0);
-  for (nb::handle dtype : dargs)
-    arguments.dargs.push_back(toDType(dtype));
-  return arguments;
-}
 
 nb::object wrap(Function function) {
   nb::object object = nb::cast(FastFunction{callFunction, std::move(function)});

@@ -1,4 +1,5 @@
 #include "Bindings.h"
+#include "Lists.h"
 
 #include "sdfuse/Graph.h"
 
@@ -8,17 +9,34 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+using namespace nanobind::literals;
+
 namespace sdfuse::python {
 namespace {
+
+/// For the methods that take only a value or its name.
+Operand valueOf(nb::handle object) {
+  if (nb::isinstance<Value>(object))
+    return nb::cast<Value>(object);
+  if (nb::isinstance<nb::str>(object))
+    return nb::cast<std::string>(object);
+  throw Error(std::string("expected a value of the graph, or its name, but got a ") +
+              nb::inst_name(object).c_str());
+}
+
+Operands valuesOf(nb::handle list) {
+  Operands values;
+  for (nb::handle object : list)
+    values.push_back(valueOf(object));
+  return values;
+}
 
 /// Python objects as operands, with the arrays that those refer to.
 class OperandList {
 public:
-  explicit OperandList(const nb::tuple &given) : objects(given), views(given.size()) {
-    for (nb::handle object : objects)
-      if (Value value;
-          nb::try_cast(object, value) && value.info().hasDType && isFloat(value.dtype()))
-        conversion.floats = value.dtype();
+  /// With a `graph`, a name gives its dtype to the lists beside it, as a value does.
+  explicit OperandList(const nb::tuple &given, const Graph *graph = nullptr)
+      : graph(graph), objects(given), views(given.size()) {
     for (nb::handle object : objects)
       operands.push_back(convert(object));
   }
@@ -26,30 +44,37 @@ public:
   Operands operands;
 
 private:
+  DType firstFloat() const {
+    for (nb::handle object : objects) {
+      Value value;
+      if (graph && nb::isinstance<nb::str>(object))
+        value = (*graph)[nb::cast<std::string_view>(object)];
+      else if (!nb::try_cast(object, value))
+        continue;
+      if (TensorInfo info = value.info(); info.hasDType && isFloat(info.dtype))
+        return info.dtype;
+    }
+    return DType::Float32;
+  }
+
   Operand convert(nb::handle object) {
     if (object.is_none())
       return {};
-    if (nb::isinstance<Value>(object))
-      return nb::cast<Value>(object);
-    if (nb::isinstance<nb::str>(object))
-      return nb::cast<std::string>(object);
+    if (nb::isinstance<Value>(object) || nb::isinstance<nb::str>(object))
+      return valueOf(object);
     if (int64_t integer = 0;
         nb::isinstance(object, numbers.attr("Integral")) && nb::try_cast(nb::int_(object), integer))
       return integer;
     if (nb::isinstance(object, numbers.attr("Real")))
       return nb::cast<double>(nb::float_(object));
-    return views.add(object, conversion);
+    return views.add(object, {.floats = firstFloat()});
   }
 
   nb::module_ numbers = nb::module_::import_("numbers");
+  const Graph *graph;
   nb::tuple objects;
-  Conversion conversion;
   Views views;
 };
-
-/// For the methods that take only values and names, which refer to no Python object.
-Operands valuesOf(nb::handle list) { return OperandList(nb::tuple(list)).operands; }
-Operand valueOf(nb::handle object) { return valuesOf(nb::make_tuple(object)).front(); }
 
 /// Other threads run meanwhile: the graph may be busy, or the work long.
 auto withoutGil(const auto &action) {
@@ -68,6 +93,12 @@ nb::object shapeIn(const TensorInfo &info) {
 std::string describe(const char *kind, const TensorInfo &info) {
   return "<" + std::string(kind) + " " + nb::repr(nb::cast(info.name)).c_str() + ": " +
          describeType(info) + ">";
+}
+
+nb::handle refuseComparison(const Value &self, nb::handle other) {
+  if (PyNumber_Check(other.ptr()) || nb::isinstance<nb::list>(other))
+    throw Error("== and != add no op; compare '" + self.name() + "' with g.eq or g.neq");
+  return Py_NotImplemented;
 }
 
 void bindOperators(nb::class_<Value> &value) {
@@ -93,6 +124,9 @@ void bindOperators(nb::class_<Value> &value) {
   value.def("__bool__", [](const Value &x) -> bool {
     throw Error("the value '" + x.name() + "' has no truth until it is computed");
   });
+  // Python would answer `x == 0` with False, which an op would then take for its condition.
+  for (const char *method : {"__eq__", "__ne__"})
+    value.def(method, refuseComparison, nb::arg().none());
   // Makes `array + value` call our method, instead of NumPy's for each element.
   value.attr("__array_ufunc__") = nb::none();
 }
@@ -123,28 +157,28 @@ template <void (Graph::*Set)(const Operand &, ArrayView) const>
 void setArray(const Graph &graph, nb::handle variable, nb::handle contents) {
   Operand target = valueOf(variable);
   const auto *name = std::get_if<std::string>(&target.content);
-  const auto *value = std::get_if<Value>(&target.content);
-  Conversion conversion;
-  if (name || value)
-    conversion.required = (name ? graph[*name] : *value).dtype();
+  DType dtype = (name ? graph[*name] : std::get<Value>(target.content)).dtype();
   Views views(1);
-  ArrayView view = views.add(contents, conversion);
+  ArrayView view = views.add(contents, {dtype});
   withoutGil([&] { (graph.*Set)(target, view); });
 }
 
-/// `loss` and `updater` are lists of one or none.
-Trainer trainer(const Graph &graph, nb::handle loss, const std::vector<Updater> &updater,
+Trainer trainer(const Graph &graph, nb::handle loss, const std::optional<Updater> &updater,
                 nb::handle variables, double clipValue, double clipNorm, double clipGlobalNorm,
                 double l1, double l2, double weightDecay, bool maximize, bool restart,
                 const CompileOptions &compile) {
-  TrainingOptions options{valuesOf(variables), clipValue, clipNorm, clipGlobalNorm, l1, l2,
-                          weightDecay,         compile};
-  options.maximize = maximize;
-  options.restart = restart;
-  return withoutGil([&, of = valuesOf(loss)] {
-    return graph.trainer(of.empty() ? Operand() : of.front(),
-                         updater.empty() ? std::nullopt : std::optional(updater.front()), options);
-  });
+  TrainingOptions options{.variables = valuesOf(variables),
+                          .clipValue = clipValue,
+                          .clipNorm = clipNorm,
+                          .clipGlobalNorm = clipGlobalNorm,
+                          .l1 = l1,
+                          .l2 = l2,
+                          .weightDecay = weightDecay,
+                          .compile = compile,
+                          .maximize = maximize,
+                          .restart = restart};
+  Operand of = loss.is_none() ? Operand() : valueOf(loss);
+  return withoutGil([&] { return graph.trainer(of, updater, options); });
 }
 
 std::string lower(const Graph &graph, nb::handle outputs, nb::handle gradients,
@@ -171,7 +205,10 @@ void bindFiles(nb::module_ &module) {
       .def_ro("inputs", &OpSummary::inputs)
       .def_ro("results", &OpSummary::results)
       .def_ro("is_deferred", &OpSummary::isDeferred)
-      .def_ro("missing", &OpSummary::missing);
+      .def_ro("missing", &OpSummary::missing)
+      .def("__repr__", [](const OpSummary &self) {
+        return nb::str("<OpSummary {!r}: {} -> {}>").format(self.op, self.inputs, self.results);
+      });
 }
 
 } // namespace
@@ -181,19 +218,18 @@ void bindGraph(nb::module_ &module) {
   bindFiles(module);
   nb::class_<CompileOptions>(module, "CompileOptions")
       .def(nb::init<std::string, int, bool, bool>());
-  module.def("stage_names", stageNames, nb::arg("target") = "cpu",
+  module.def("stage_names", stageNames, "target"_a = "cpu",
              "The stages that Graph.lower can show, in order.");
 
   nb::class_<Graph>(module, "Graph")
       .def(nb::init<>())
       .def(
           "placeholder",
-          [](const Graph &self, std::string_view name, nb::handle dtype,
-             const std::optional<Shape> &shape) {
-            return shape ? self.placeholder(name, toDType(dtype), *shape)
-                         : self.placeholder(name, toDType(dtype));
+          [](const Graph &self, std::string_view name, nb::handle dtype, nb::handle shape) {
+            return shape.is_none() ? self.placeholder(name, toDType(dtype))
+                                   : self.placeholder(name, toDType(dtype), toShape(shape));
           },
-          nb::arg(), nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg().none(), nb::arg().none())
       .def("var", addArray<&Graph::var>)
       .def("constant", addArray<&Graph::constant>)
       .def("find", &Graph::operator[])
@@ -224,7 +260,7 @@ void bindGraph(nb::module_ &module) {
       .def("op",
            [](const Graph &self, std::string_view name, nb::handle inputs, nb::handle iargs,
               nb::handle targs, nb::handle bargs, nb::handle dargs) {
-             return self.op(name, OperandList(nb::tuple(inputs)).operands,
+             return self.op(name, OperandList(entriesOf(inputs, "inputs"), &self).operands,
                             toArguments(iargs, targs, bargs, dargs));
            })
       .def("grad", [](const Graph &self, nb::handle of,
@@ -237,7 +273,9 @@ void bindGraph(nb::module_ &module) {
              }));
            })
       .def("lower", lower)
-      .def("trainer", trainer);
+      .def("trainer", trainer, "loss"_a.none(), "updater"_a.none(), "variables"_a, "clip_value"_a,
+           "clip_norm"_a, "clip_global_norm"_a, "l1"_a, "l2"_a, "weight_decay"_a, "maximize"_a,
+           "restart"_a, "options"_a);
 }
 
 } // namespace sdfuse::python

@@ -20,7 +20,8 @@ static void bindCatalogue(nb::module_ &module) {
       .def_ro("aliases", &OpDescription::aliases)
       .def_ro("tensorflow_name", &OpDescription::tensorflowName)
       .def_ro("onnx_name", &OpDescription::onnxName)
-      .def_ro("num_results", &OpDescription::numResults);
+      .def_ro("num_results", &OpDescription::numResults)
+      .def("__repr__", [](const OpDescription &self) { return "<OpInfo '" + self.name + "'>"; });
   module.def("op_info", describeOp, "name"_a, "Describes the op of that name or alias.");
   module.def("op_names", opNames, "The name of every op.");
   module.def("dtype_from_code",
@@ -50,7 +51,13 @@ static void bindExplanation(nb::module_ &module) {
 /// A copy of a Python function takes the GIL, which a thread that holds a graph must not wait for.
 static void initSchedule(Schedule *self, std::function<double(int64_t)> rate) {
   auto shared = std::make_shared<decltype(rate)>(std::move(rate));
-  new (self) Schedule([shared](int64_t iteration) { return (*shared)(iteration); });
+  new (self) Schedule([shared](int64_t iteration) {
+    try {
+      return (*shared)(iteration);
+    } catch (const nb::cast_error &) {
+      throw Error("the learning rate of iteration " + std::to_string(iteration) + " is no number");
+    }
+  });
 }
 
 static void bindUpdaters(nb::module_ &module) {
