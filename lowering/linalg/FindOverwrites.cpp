@@ -61,23 +61,52 @@ bool readsBeforeWriting(OpOperand *read, OpOperand *write) {
          read->get().getType() == write->get().getType();
 }
 
-bool mayOverwrite(ArrayRef<OpOperand *> lastReads, ArrayRef<OpOperand *> firstUses) {
-  if (lastReads.empty() || firstUses.empty())
-    return true;
-  KernelOp reading = kernelOf(lastReads[0]), writing = kernelOf(firstUses[0]);
-  if (reading != writing)
-    return reading->isBeforeInBlock(writing);
-  return llvm::all_of(lastReads, [&](OpOperand *read) {
-    return llvm::all_of(firstUses, [&](OpOperand *use) { return readsBeforeWriting(read, use); });
-  });
+/// Bounds a result's list, which would otherwise grow with the number of variables of its shape.
+constexpr size_t maxEarlierArguments = 32;
+
+struct Argument {
+  int64_t position;
+  SmallVector<OpOperand *> lastReads;
+};
+
+/// Whether the kernel of `lhs` runs before that of `rhs`. No use counts as the earliest.
+bool isEarlier(ArrayRef<OpOperand *> lhs, ArrayRef<OpOperand *> rhs) {
+  return !rhs.empty() && (lhs.empty() || kernelOf(lhs[0])->isBeforeInBlock(kernelOf(rhs[0])));
+}
+
+/// Those of `arguments`, which are in the order of their last reads, that a result may overwrite.
+SmallVector<int64_t> overwritable(ArrayRef<Argument> arguments, ArrayRef<OpOperand *> firstUses) {
+  size_t numEarlier =
+      llvm::partition_point(arguments,
+                            [&](const Argument &argument) {
+                              return firstUses.empty() || isEarlier(argument.lastReads, firstUses);
+                            }) -
+      arguments.begin();
+  SmallVector<int64_t> allowed;
+  for (const Argument &argument : arguments.take_front(numEarlier).take_back(maxEarlierArguments))
+    allowed.push_back(argument.position);
+  for (const Argument &argument : arguments.drop_front(numEarlier)) {
+    if (isEarlier(firstUses, argument.lastReads))
+      break;
+    if (llvm::all_of(argument.lastReads, [&](OpOperand *read) {
+          return llvm::all_of(firstUses,
+                              [&](OpOperand *use) { return readsBeforeWriting(read, use); });
+        }))
+      allowed.push_back(argument.position);
+  }
+  llvm::sort(allowed);
+  return allowed;
 }
 
 struct FindOverwrites : impl::FindOverwritesPassBase<FindOverwrites> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    auto lastReads = llvm::map_to_vector(function.getArguments(), [](Value argument) {
-      return usesAtEnd(argument, /*first=*/false);
-    });
+    DenseMap<Type, SmallVector<Argument>> byType;
+    for (BlockArgument argument : function.getArguments())
+      byType[argument.getType()].push_back(
+          {argument.getArgNumber(), usesAtEnd(argument, /*first=*/false)});
+    for (SmallVector<Argument> &arguments : llvm::make_second_range(byType))
+      std::ranges::sort(arguments, isEarlier, &Argument::lastReads);
     // A call that a check ends must leave its arguments as they were.
     Operation *lastCheck = nullptr;
     for (cf::AssertOp check : function.getOps<cf::AssertOp>())
@@ -89,12 +118,9 @@ struct FindOverwrites : impl::FindOverwritesPassBase<FindOverwrites> {
       SmallVector<OpOperand *> firstUses = usesAtEnd(rootBuffer(result), /*first=*/true);
       bool followsChecks =
           !lastCheck || firstUses.empty() || lastCheck->isBeforeInBlock(kernelOf(firstUses[0]));
-      SmallVector<int64_t> allowed;
-      for (BlockArgument argument : function.getArguments())
-        if (followsChecks && argument.getType() == result.getType() &&
-            mayOverwrite(lastReads[argument.getArgNumber()], firstUses))
-          allowed.push_back(argument.getArgNumber());
-      lists.push_back(builder.getDenseI64ArrayAttr(allowed));
+      lists.push_back(builder.getDenseI64ArrayAttr(
+          followsChecks ? overwritable(byType[result.getType()], firstUses)
+                        : SmallVector<int64_t>()));
     }
     function->setAttr(abi::mayOverwriteAttrName, builder.getArrayAttr(lists));
   }
