@@ -2,7 +2,10 @@ add_library(sdfuse_runtime STATIC
   runtime/BufferPool.cpp
   runtime/CallRuntime.cpp
   runtime/DiskCache.cpp
+  runtime/Fork.cpp
+  runtime/Headroom.cpp
   runtime/Processors.cpp
+  runtime/SharedMutex.cpp
   runtime/Workers.cpp)
 target_include_directories(sdfuse_runtime PUBLIC include)
 target_link_libraries(sdfuse_runtime PUBLIC sdfuse_mlir)
@@ -26,6 +29,7 @@ add_library(sdfuse SHARED
   call/Frames.cpp
   call/Function.cpp
   call/Layout.cpp
+  call/Overlaps.cpp
   call/Program.cpp
   call/Stored.cpp
   compile/CodeCache.cpp
@@ -67,7 +71,9 @@ add_library(sdfuse SHARED
   training/ProgressBar.cpp
   training/Schedule.cpp
   training/Trainer.cpp
-  training/TrainingStep.cpp)
+  training/TrainingRun.cpp
+  training/TrainingStep.cpp
+  training/Updates.cpp)
 add_library(sdfuse::sdfuse ALIAS sdfuse)
 target_compile_features(sdfuse PUBLIC cxx_std_20)
 target_include_directories(sdfuse PUBLIC include)

@@ -28,18 +28,18 @@ void registerDialect(DialectRegistry &registry) {
 
 ArrayRef<OpInfo> catalogue() { return allOps; }
 
-const OpInfo *findOp(StringRef name) {
-  static const llvm::StringMap<const OpInfo *> byName = [] {
-    llvm::StringMap<const OpInfo *> names;
-    for (const OpInfo &info : catalogue()) {
-      names[info.name] = &info;
-      for (StringRef alias : info.aliases)
-        names[alias] = &info;
-    }
-    return names;
-  }();
-  return byName.lookup(name);
-}
+/// Made at load time: a child that was forked during its first use would wait for it for ever.
+static const llvm::StringMap<const OpInfo *> opsByName = [] {
+  llvm::StringMap<const OpInfo *> names;
+  for (const OpInfo &info : catalogue()) {
+    names[info.name] = &info;
+    for (StringRef alias : info.aliases)
+      names[alias] = &info;
+  }
+  return names;
+}();
+
+const OpInfo *findOp(StringRef name) { return opsByName.lookup(name); }
 
 const OpInfo &opInfo(Operation *namedOp) {
   // The one named op that users do not build, and so the catalogue lacks.

@@ -42,7 +42,7 @@ private:
 
   Slice slice;
   CompileOptions options;
-  std::mutex mutex;
+  runtime::ForkSafeMutex<> mutex;
   Deciders deciders;
   BoundedCache<std::shared_ptr<const Variant>> cache{capacity};
 };
@@ -85,17 +85,9 @@ Callable::Bound Callable::bind(std::span<const ArrayView> inputs, Caller &caller
   return bound;
 }
 
-std::shared_lock<std::shared_mutex> Callable::lockContents(Caller &caller) const {
-  if (!parts.contentsMutex)
-    return {};
-  std::shared_lock lock(*parts.contentsMutex, std::defer_lock);
-  acquire(lock, caller);
-  return lock;
-}
-
 void Callable::callIndirectly(std::span<const ArrayView> inputs, Program::Outputs outputs,
                               Caller &caller) const {
-  auto lock = lockContents(caller);
+  auto lock = acquire<std::shared_lock>(parts.contentsMutex.get(), caller);
   callLocked(inputs, outputs, caller);
 }
 
@@ -113,7 +105,7 @@ Explanation Callable::explain(std::optional<std::span<const ArrayView>> inputs) 
   if (!inputs && !llvm::all_of(parts.inputs, std::mem_fn(&TensorInfo::hasDefault)))
     fail("the kernels depend on the inputs' ranks or elements, so explaining them needs inputs");
   ArrayCollector nobody;
-  auto lock = lockContents(nobody);
+  auto lock = acquire<std::shared_lock>(parts.contentsMutex.get(), nobody);
   Bound bound = bind(inputs.value_or(std::span<const ArrayView>()), nobody);
   lock = {};
   return sdfuse::explain(*bound.program, bound.inputs);

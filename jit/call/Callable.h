@@ -40,7 +40,6 @@ private:
                       Caller &caller) const;
   /// The caller holds `contentsMutex`.
   Bound bind(std::span<const ArrayView> inputs, Caller &caller) const;
-  std::shared_lock<std::shared_mutex> lockContents(Caller &caller) const;
 
   /// One of these two is null.
   std::shared_ptr<const Program> program;

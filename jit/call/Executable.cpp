@@ -16,21 +16,15 @@ Executable::Executable(ObjectCode code, runtime::RunOptions options)
 
 Executable::~Executable() = default;
 
-void Executable::prepare(std::span<const std::shared_ptr<Stored>> stored, uint64_t version,
+void Executable::prepare(std::span<const abi::Word> stored, uint64_t version,
                          Caller &caller) const {
-  if (preparedVersion.load(std::memory_order_acquire) == version)
-    return;
   caller.willBlock();
   std::lock_guard lock(preparing);
-  if (preparedVersion.load(std::memory_order_relaxed) == version)
+  if (isPrepared(version))
     return;
-
-  std::vector<abi::Word> addresses;
-  for (const std::shared_ptr<Stored> &array : stored)
-    addresses.push_back(reinterpret_cast<abi::Word>(array->read().data()));
   abi::Entry preparation = object.entry(std::string(entryName) + abi::prepareSuffix);
   runtime::CallRuntime runtime(persistent.get(), {options.maxThreads}, caller);
-  about.throwIfFailed(preparation(&runtime, about.wordsForPreparing(addresses).data()));
+  about.throwIfFailed(preparation(&runtime, about.wordsForPreparing(stored).data()));
   preparedVersion.store(version, std::memory_order_release);
 }
 

@@ -4,6 +4,7 @@
 #include "jit/compile/LoadedObject.h"
 #include "jit/compile/Signature.h"
 #include "jit/runtime/CallRuntime.h"
+#include "jit/runtime/Fork.h"
 
 #include "sdfuse/Function.h"
 
@@ -22,10 +23,12 @@ public:
   /// Where its buffers must be.
   int device() const { return location; }
 
-  /// Computes what follows from the arguments marked `sd.constant`, unless that was last done at
-  /// this positive `version` of them. `stored` holds the last arguments, among which they are.
-  void prepare(std::span<const std::shared_ptr<Stored>> stored, uint64_t version,
-               Caller &caller) const;
+  /// Computes what follows from the arguments marked `sd.constant`, at this positive `version` of
+  /// them. `stored` has the addresses of the last arguments, among which they are.
+  void prepare(std::span<const abi::Word> stored, uint64_t version, Caller &caller) const;
+  bool isPrepared(uint64_t version) const {
+    return preparedVersion.load(std::memory_order_acquire) == version;
+  }
 
   /// `buffers` is as `abi::Entry` takes it. Throws if a check on the data fails.
   void run(const abi::Word *buffers, Caller &caller) const;
@@ -43,7 +46,7 @@ private:
   runtime::Buffer persistent;
   mutable std::atomic<uint64_t> preparedVersion = 0;
   /// Lets one of several callers prepare.
-  mutable std::mutex preparing;
+  mutable runtime::ForkSafeMutex<> preparing;
 };
 
 /// Gathers the results of a call as arrays.

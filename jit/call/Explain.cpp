@@ -45,7 +45,9 @@ Explanation explain(const Program &program, std::optional<std::span<const ArrayV
   Program timed(std::move(parts), std::move(code));
   constexpr int runs = 10;
   for (int run = 0; run < runs; ++run) {
-    record = {};
+    // Nothing may be thrown through the generated code, which adds to this.
+    record.launchSeconds.clear();
+    record.launchSeconds.reserve(origins.size());
     ArrayCollector results;
     timed.callLocked(*inputs, nullptr, results);
     std::vector<double> totals(explanation.kernels.size());

@@ -3,7 +3,9 @@
 #include "jit/cuda/Device.h"
 #include "jit/support/Fail.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
 #include <cstring>
@@ -23,15 +25,6 @@ Strides stridesOf(const ArrayView &view) {
   for (size_t axis = strides.size(); axis-- > 0; stride *= view.shape[axis])
     strides[axis] = stride;
   return strides;
-}
-
-std::pair<intptr_t, intptr_t> addressRange(const ArrayView &view) {
-  auto begin = reinterpret_cast<intptr_t>(view.data);
-  intptr_t end = begin + byteSize(view.dtype);
-  Strides strides = stridesOf(view);
-  for (size_t axis = 0; axis < strides.size(); ++axis)
-    (strides[axis] < 0 ? begin : end) += strides[axis] * (view.shape[axis] - 1);
-  return {begin, end};
 }
 
 /// A place in an array, with the strides of the axes that are left.
@@ -82,12 +75,33 @@ bool isDense(const ArrayView &view) {
   return view.device == onHost && isAligned && (view.strides.empty() || isRowMajor(view));
 }
 
-bool overlap(const ArrayView &lhs, const ArrayView &rhs) {
-  if (isEmpty(lhs) || isEmpty(rhs))
+AddressRange addressRange(const ArrayView &view) {
+  if (isEmpty(view))
+    return {};
+  auto begin = reinterpret_cast<uintptr_t>(view.data);
+  if (view.strides.empty())
+    return {begin, begin + elementCount(view.shape) * byteSize(view.dtype)};
+  uintptr_t end = begin + byteSize(view.dtype);
+  for (auto [stride, extent] : llvm::zip(view.strides, view.shape))
+    (stride < 0 ? begin : end) += static_cast<uintptr_t>(stride) * (extent - 1);
+  return {begin, end};
+}
+
+bool mayOverlapItself(const ArrayView &view) {
+  if (view.strides.empty() || isEmpty(view))
     return false;
-  auto [lhsBegin, lhsEnd] = addressRange(lhs);
-  auto [rhsBegin, rhsEnd] = addressRange(rhs);
-  return lhsBegin < rhsEnd && rhsBegin < lhsEnd;
+  llvm::SmallVector<std::pair<uint64_t, int64_t>, 8> axes;
+  for (auto [stride, extent] : llvm::zip(view.strides, view.shape))
+    if (extent > 1)
+      axes.emplace_back(llvm::AbsoluteValue(stride), extent);
+  llvm::sort(axes);
+  uint64_t span = byteSize(view.dtype);
+  for (auto [stride, extent] : axes) {
+    if (stride < span)
+      return true;
+    span += stride * (extent - 1);
+  }
+  return false;
 }
 
 void copyElements(const ArrayView &from, const MutableView &to) {

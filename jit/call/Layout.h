@@ -4,6 +4,8 @@
 
 #include "sdfuse/Array.h"
 
+#include "llvm/ADT/AddressRanges.h"
+
 #include <algorithm>
 
 namespace sdfuse {
@@ -28,10 +30,15 @@ bool isRowMajor(const ArrayView &view);
 /// Whether the host can use the elements where they are: in its memory, row-major and aligned.
 bool isDense(const ArrayView &view);
 
-/// Whether the address ranges of the two meet.
-bool overlap(const ArrayView &lhs, const ArrayView &rhs);
+using llvm::AddressRange;
 
-/// The two have the same dtype and shape. Either may be on a device.
+/// From the lowest byte of the elements to the highest.
+AddressRange addressRange(const ArrayView &view);
+
+/// False if the strides nest, as those of any slice or transpose of a dense array do.
+bool mayOverlapItself(const ArrayView &view);
+
+/// The two have the same dtype and shape, and do not overlap. Either may be on a device.
 void copyElements(const ArrayView &from, const MutableView &to);
 
 } // namespace sdfuse

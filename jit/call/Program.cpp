@@ -1,6 +1,7 @@
 #include "jit/call/Program.h"
 
 #include "jit/call/Frames.h"
+#include "jit/call/Overlaps.h"
 #include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -19,17 +20,6 @@ void checkType(const char *what, const std::string &name, const ArrayView &given
   checkedBytes(given);
 }
 
-void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<TensorInfo> &results) {
-  if (outputs.size() != results.size())
-    failForCount("outputs", results, outputs.size());
-  for (auto [index, output] : llvm::enumerate(outputs)) {
-    checkedBytes(readOnly(output));
-    for (size_t other = 0; other < index; ++other)
-      if (overlap(readOnly(output), readOnly(outputs[other])))
-        fail("the outputs '{0}' and '{1}' overlap", results[other].name, results[index].name);
-  }
-}
-
 /// `device` is the function's.
 [[noreturn, gnu::noinline]] void failForPlace(const char *what, const std::string &name, int given,
                                               int device) {
@@ -40,16 +30,6 @@ void checkOutputs(const std::vector<MutableView> &outputs, const std::vector<Ten
 void checkPlace(const char *what, const std::string &name, int given, int device) {
   if (given != onHost && given != device)
     failForPlace(what, name, given, device);
-}
-
-bool canWriteDirectly(const ArrayView &output, const ResultSignature &result,
-                      std::span<const ArrayView> inputs) {
-  return llvm::all_of(llvm::enumerate(inputs), [&](auto input) {
-    return !overlap(output, input.value()) ||
-           (output.data == input.value().data &&
-            checkedBytes(output) == checkedBytes(input.value()) &&
-            llvm::is_contained(result.mayOverwrite, input.index()));
-  });
 }
 
 /// Uses `storage` unless the shape is static.
@@ -72,7 +52,13 @@ void prepare(const Executable &code, const Program::Parts &parts, Caller &caller
   uint64_t version = 1;
   for (size_t position : parts.settled)
     version += parts.stored[position]->changes();
-  code.prepare(parts.stored, version, caller);
+  if (code.isPrepared(version))
+    return;
+  // A step may be writing the other arrays.
+  std::vector<abi::Word> addresses(parts.stored.size());
+  for (size_t position : llvm::concat<const size_t>(parts.constants, parts.settled))
+    addresses[position] = reinterpret_cast<abi::Word>(parts.stored[position]->read().data());
+  code.prepare(addresses, version, caller);
 }
 
 } // namespace
@@ -151,8 +137,7 @@ std::shared_ptr<const Executable> Program::specialized(Symbols &symbols, Caller 
 void Program::call(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
   if (!parts.contentsMutex)
     return callLocked(inputs, outputs, caller);
-  std::shared_lock lock(*parts.contentsMutex, std::defer_lock);
-  acquire(lock, caller);
+  auto lock = acquire<std::shared_lock>(parts.contentsMutex.get(), caller);
   callLocked(inputs, outputs, caller);
 }
 
@@ -162,6 +147,9 @@ void Program::call(std::span<const ArrayView> inputs, Outputs outputs, Caller &c
                                                               std::span<const ArrayView> inputs,
                                                               Outputs outputs) const {
   const Signature &signature = code.signature();
+  llvm::SmallBitVector detours;
+  if (outputs || !parts.updates.empty())
+    detours = findDetours(parts, signature, inputs, outputs);
   for (size_t index = 0; index < inputs.size(); ++index) {
     checkPlace("the input", parts.inputs[index].name, inputs[index].device, code.device());
     frame.addInput(inputs[index]);
@@ -178,26 +166,25 @@ void Program::call(std::span<const ArrayView> inputs, Outputs outputs, Caller &c
       ArrayView output = readOnly((*outputs)[index]);
       checkType("the output", parts.results[index].name, output, result->dtype, shape);
       checkPlace("the output", parts.results[index].name, output.device, code.device());
-      frame.addTarget((*outputs)[index], canWriteDirectly(output, *result, inputs));
+      frame.addTarget((*outputs)[index], !detours.test(index));
     } else {
       frame.addResult(result->dtype, shape);
     }
     frame.addExtents(shape, result->shape);
   }
-  for (size_t argument : parts.updatedArguments)
-    frame.addUpdate(*parts.stored[argument - inputs.size()],
-                    llvm::is_contained(result++->mayOverwrite, argument));
+  for (auto [index, update] : llvm::enumerate(parts.updates))
+    frame.addUpdate(*parts.stored[update.argument - inputs.size()],
+                    !detours.test(parts.results.size() + index));
   frame.run(code);
 }
 
 void Program::callLocked(std::span<const ArrayView> inputs, Outputs outputs, Caller &caller) const {
   Symbols symbols = checkInputs(inputs);
-  if (outputs)
-    checkOutputs(*outputs, parts.results);
   std::shared_ptr<const Executable> special;
   if (!general.signature().admits(symbols))
     special = specialized(symbols, caller);
   const Executable &code = special ? *special : general;
+  code.signature().checkSizes(symbols);
   prepare(code, parts, caller);
   if (code.device() == onHost)
     run(HostFrame(caller), code, symbols, inputs, outputs);

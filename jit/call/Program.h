@@ -3,20 +3,24 @@
 #pragma once
 
 #include "jit/call/Executable.h"
+#include "jit/runtime/SharedMutex.h"
 #include "jit/support/BoundedCache.h"
 
 #include <functional>
-#include <mutex>
-#include <shared_mutex>
 
 namespace sdfuse {
 
-/// Takes `lock`, and tells the caller first if that means waiting.
-void acquire(auto &lock, Caller &caller) {
-  if (lock.try_lock())
-    return;
-  caller.willBlock();
-  lock.lock();
+/// Takes a lock, and tells the caller first if that means waiting. `mutex` may be null.
+template <template <typename> typename Lock>
+Lock<runtime::SharedMutex> acquire(runtime::SharedMutex *mutex, Caller &caller) {
+  if (!mutex)
+    return {};
+  Lock<runtime::SharedMutex> lock(*mutex, std::try_to_lock);
+  if (!lock) {
+    caller.willBlock();
+    lock.lock();
+  }
+  return lock;
 }
 
 void checkInput(const TensorInfo &wanted, const ArrayView &given);
@@ -25,19 +29,27 @@ void checkInput(const TensorInfo &wanted, const ArrayView &given);
 
 class Program {
 public:
+  /// A result that is written onto a stored array instead of being returned.
+  struct Update {
+    size_t argument;
+    std::string name;
+  };
+
   struct Parts {
     std::vector<TensorInfo> inputs;
     /// Those that the caller gets.
     std::vector<TensorInfo> results;
     /// The arguments that follow the inputs.
     std::vector<std::shared_ptr<Stored>> stored;
-    /// For each further result, the stored argument that it is written onto.
-    std::vector<size_t> updatedArguments;
+    /// The further results.
+    std::vector<Update> updates;
+    /// The positions in `stored` of the constants.
+    std::vector<size_t> constants;
     /// The positions in `stored` of the variables that the code takes for constants. It is prepared
     /// again whenever one has changed.
     std::vector<size_t> settled;
     /// Guards `stored`. Null if all of it is constant.
-    std::shared_ptr<std::shared_mutex> contentsMutex;
+    std::shared_ptr<runtime::SharedMutex> contentsMutex;
     /// Takes a number or -1 for each dynamic extent of the inputs, or nothing to keep them all.
     std::function<ObjectCode(ShapeRef, Purpose)> recompile;
     runtime::RunOptions run;
@@ -70,7 +82,7 @@ private:
 
   Parts parts;
   Executable general;
-  mutable std::mutex variantsMutex;
+  mutable runtime::ForkSafeMutex<> variantsMutex;
   mutable BoundedCache<std::shared_ptr<const Executable>> variants{16};
 };
 

@@ -46,7 +46,10 @@ public:
     return true;
   }
 
-  /// The same in a device's memory.
+  /// Null unless the elements' place in the host's memory is the caller's. They may be stale.
+  const Array *borrowed() const { return owner == Owner::Caller ? &host : nullptr; }
+
+  /// As `read` and `write`, in a device's memory.
   ArrayView readOn(int device) const;
   MutableView writeOn(int device);
 

@@ -9,6 +9,9 @@
 #include "jit/compile/Target.h"
 #include "jit/compile/Types.h"
 #include "jit/cuda/Device.h"
+#include "jit/runtime/Fork.h"
+#include "jit/runtime/Headroom.h"
+#include "jit/runtime/Workers.h"
 #include "jit/support/Fail.h"
 #include "lowering/Explain.h"
 #include "lowering/Pipelines.h"
@@ -23,6 +26,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -62,7 +66,29 @@ sd::GpuTarget gpuFor(const Target &target, const CompileOptions &options, bool w
   return gpu;
 }
 
+/// malloc needs this much address space to give a thread a heap, or to extend one.
+constexpr size_t bytesPerThread = size_t{128} << 20;
+
+/// More than the next stage, or LLVM, can need for `module`.
+size_t bytesToCompile(ModuleOp module) {
+  constexpr size_t bytesPerOp = size_t{16} << 10;
+  size_t bytes = bytesPerThread;
+  module.walk([&](mlir::Operation *) { bytes += bytesPerOp; });
+  return bytes;
+}
+
+void requireRoomToCompile(ModuleOp module) {
+  runtime::requireHeadroom(bytesToCompile(module), "compiling");
+}
+
+/// One thread will do where there is no room for the heaps of more.
+int threadsToCompile(ModuleOp module, int limit) {
+  size_t bytes = bytesToCompile(module) + runtime::usableThreads(limit) * bytesPerThread;
+  return runtime::hasHeadroom(bytes) ? limit : 1;
+}
+
 void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions &options) {
+  requireRoomToCompile(module);
   mlir::PassManager passes(module->getName());
   passes.enableVerifier(verifiesEachPass());
   stage.addPasses(passes, options);
@@ -72,6 +98,7 @@ void runStage(ModuleOp module, const sd::Stage &stage, const sd::PipelineOptions
 }
 
 std::unique_ptr<llvm::Module> toLlvm(ModuleOp module, llvm::LLVMContext &context) {
+  requireRoomToCompile(module);
   Diagnostics diagnostics(module.getContext());
   std::unique_ptr<llvm::Module> translated =
       mlir::translateModuleToLLVMIR(module, context, "sdfuse");
@@ -96,6 +123,41 @@ Formula toFormula(mlir::AffineExpr expr) {
   return {kind, 0, {toFormula(binary.getLHS()), toFormula(binary.getRHS())}};
 }
 
+/// The product of a tensor's dynamic extents, and that of its other nonzero ones.
+std::pair<mlir::AffineExpr, int64_t> factorsOfSize(mlir::Type tensor) {
+  sd::Extent open = 1, fixed = 1;
+  for (sd::Extent extent : sd::shapeOf(tensor)) {
+    sd::Extent &factor = extent.isStatic() ? fixed : open;
+    factor = extent == 0 ? factor : factor * extent;
+  }
+  return {open.expr(tensor.getContext()), fixed.size()};
+}
+
+/// Refuses a tensor that is too large at any call, and returns the sizes that a call must check.
+std::vector<Formula> readSizes(mlir::Block &body) {
+  llvm::DenseSet<mlir::Type> seen;
+  llvm::MapVector<mlir::AffineExpr, int64_t> largest;
+  for (mlir::Operation &op : body) {
+    for (mlir::Type type : op.getResultTypes()) {
+      if (!seen.insert(type).second)
+        continue;
+      auto [open, fixed] = factorsOfSize(type);
+      if (fixed > maxElements)
+        fail("'{0}' needs an intermediate value of shape {1}, beyond the limit of {2} elements",
+             sd::sourceName(&op), toString(extentsOf(type)), maxElements);
+      largest[open] = std::max(largest[open], fixed);
+    }
+  }
+  for (auto [open, fixed] : llvm::map_range(body.getArgumentTypes(), factorsOfSize))
+    if (largest[open] <= fixed)
+      largest[open] = 0;
+  std::vector<Formula> sizes;
+  for (auto [open, fixed] : largest)
+    if (fixed > 0 && !isa<mlir::AffineConstantExpr>(open))
+      sizes.push_back(toFormula(open * fixed));
+  return sizes;
+}
+
 /// Reads what the function's types still say after `primitivesStage`.
 void readShapes(ModuleOp module, Signature &signature) {
   auto function = module.lookupSymbol<mlir::FunctionOpInterface>(entryName);
@@ -108,6 +170,7 @@ void readShapes(ModuleOp module, Signature &signature) {
         result.dynamicExtents.push_back(toFormula(extent.expr(module.getContext())));
     signature.results.push_back(std::move(result));
   }
+  signature.sizes = readSizes(function.front());
   if (auto set = function->getAttrOfType<mlir::IntegerSetAttr>(sd::SDDialect::assumptionsAttrName))
     for (auto [expr, isEquality] :
          llvm::zip(set.getValue().getConstraints(), set.getValue().getEqFlags()))
@@ -184,13 +247,15 @@ ObjectCode compileAfresh(ModuleOp module, llvm::ArrayRef<sd::Stage> stages,
   readKernelCode(module, code);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  code.files = emitObjectFiles(*toLlvm(module, context), threads);
+  code.files = emitObjectFiles(*toLlvm(module, context), threadsToCompile(module, threads));
   return code;
 }
 
 } // namespace
 
 std::unique_ptr<mlir::MLIRContext> createContext() {
+  runtime::ForkDelay delay;
+  runtime::requireHeadroom(size_t{8} << 20, "a new graph");
   mlir::DialectRegistry registry;
   sd::registerDialect(registry);
   sd::registerLoweringDialects(registry);
@@ -216,6 +281,7 @@ ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose
                          options.threads);
   };
   auto source = [&] {
+    requireRoomToCompile(module);
     // Binding them all makes a new field an error here.
     auto [sm, multiprocessors, tf32, portable] = gpu;
     std::string text =

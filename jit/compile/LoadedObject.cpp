@@ -1,6 +1,6 @@
 #include "jit/compile/LoadedObject.h"
 
-#include "jit/runtime/ForkSafeMutex.h"
+#include "jit/runtime/Fork.h"
 #include "jit/support/Unwrap.h"
 
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
@@ -31,6 +31,9 @@ struct Linker {
   std::string lastError;
 };
 
+/// Guards the linker.
+constinit runtime::ForkSafeMutex<> mutex;
+
 /// Never destroyed, since functions may be dropped while the process exits.
 Linker &linker() {
   static auto *instance = new Linker;
@@ -40,7 +43,7 @@ Linker &linker() {
 } // namespace
 
 LoadedObject::LoadedObject(const std::vector<std::string> &files) {
-  std::lock_guard lock(runtime::forkSafeMutex<Linker>());
+  std::lock_guard lock(mutex);
   library = &linker().session.createBareJITDylib(std::to_string(linker().librariesCreated++));
   library->addToLinkOrder(linker().system);
   for (const std::string &file : files)
@@ -48,12 +51,12 @@ LoadedObject::LoadedObject(const std::vector<std::string> &files) {
 }
 
 LoadedObject::~LoadedObject() {
-  std::lock_guard lock(runtime::forkSafeMutex<Linker>());
+  std::lock_guard lock(mutex);
   llvm::consumeError(library->getExecutionSession().removeJITDylib(*library));
 }
 
 abi::Entry LoadedObject::entry(const std::string &name) const {
-  std::lock_guard lock(runtime::forkSafeMutex<Linker>());
+  std::lock_guard lock(mutex);
   auto symbol = linker().session.lookup({library}, name);
   if (!symbol)
     fail("cannot link the compiled code: {0} {1}", llvm::toString(symbol.takeError()),

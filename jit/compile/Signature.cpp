@@ -46,6 +46,11 @@ bool Signature::admits(ShapeRef symbols) const {
   });
 }
 
+void Signature::failForSize() {
+  throw Error("the inputs' extents make an intermediate value larger than the limit of " +
+              std::to_string(maxElements) + " elements");
+}
+
 std::vector<abi::Word> Signature::wordsForPreparing(std::span<const abi::Word> stored) const {
   // Preparation reads only the constants, so the inputs and the results are left null.
   std::vector<abi::Word> words;

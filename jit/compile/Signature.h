@@ -42,6 +42,8 @@ struct Signature {
   std::vector<Shape> argumentShapes;
   std::vector<ResultSignature> results;
   std::vector<Assumption> assumptions;
+  /// The numbers of elements of the intermediate tensors that no argument's bounds.
+  std::vector<Formula> sizes;
   /// The message of each check on the data.
   std::vector<std::string> checks;
   int64_t persistentBytes = 0;
@@ -49,10 +51,19 @@ struct Signature {
 
   /// Whether the code is valid for these values of its symbols.
   bool admits(ShapeRef symbols) const;
+  /// Refuses values that make a tensor larger than `maxElements`, where offsets might overflow.
+  void checkSizes(ShapeRef symbols) const {
+    for (const Formula &size : sizes)
+      if (size.evaluate(symbols).value_or(INT64_MAX) > maxElements)
+        failForSize();
+  }
   /// The buffers that the code's `prepare` takes, given the addresses of the last arguments.
   std::vector<int64_t> wordsForPreparing(std::span<const int64_t> stored) const;
   /// Takes what an entry point returns.
   void throwIfFailed(int64_t status) const;
+
+private:
+  [[noreturn]] static void failForSize();
 };
 
 inline constexpr const char *entryName = "main";

@@ -125,6 +125,7 @@ private:
       shapeOf(declared, end);
     if (!signature().admits({extents, end}))
       throw Error("the extents do not fit the model, or do not agree with each other");
+    signature().checkSizes({extents, end});
     return {extents, end};
   }
 

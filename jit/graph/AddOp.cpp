@@ -55,6 +55,8 @@ private:
 std::vector<NodeId>
 addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
            llvm::function_ref<mlir::Operation *(mlir::ImplicitLocOpBuilder &)> create) {
+  if (inputs.size() > maxOpInputs)
+    fail("an op may have {0} inputs but got {1}", maxOpInputs, inputs.size());
   for (mlir::Value input : inputs)
     if (input && !isa<mlir::RankedTensorType>(input.getType()))
       requireType(graph.nodes()[graph.nodeAt(input)]);

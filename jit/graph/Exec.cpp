@@ -3,7 +3,6 @@
 #include "jit/call/Layout.h"
 #include "jit/graph/AddOp.h"
 #include "jit/graph/Slice.h"
-#include "jit/runtime/ForkSafeMutex.h"
 #include "jit/support/Fail.h"
 #include "ops/Catalogue.h"
 
@@ -55,6 +54,7 @@ public:
 
   /// Adds the op on placeholders whose shapes are `pattern`, one after the other.
   std::vector<NodeId> addTo(GraphState &graph, llvm::ArrayRef<int64_t> pattern) const {
+    auto lock = graph.open();
     // An op that needs to know more must fail, since these programs are not specialized.
     graph.isResolving = true;
     Operands operands;
@@ -135,15 +135,19 @@ void extend(Variants &variants, const OpCall &call) {
   variants.push_back({call.extents, call.compile(call.extents)});
 }
 
-std::shared_ptr<const Program> programFor(const OpCall &call, Caller &caller) {
-  // Never destroyed, since ops may run while the process exits.
+/// Never destroyed, since ops may run while the process exits.
+BoundedCache<Variants> &cachedCalls() {
   static auto &cache = *new BoundedCache<Variants>(maxCachedCalls);
-  std::mutex &mutex = runtime::forkSafeMutex<OpCall>();
+  return cache;
+}
+
+std::shared_ptr<const Program> programFor(const OpCall &call, Caller &caller) {
+  static constinit runtime::ForkSafeMutex<> mutex;
   CacheKey key = call.key();
   Variants variants;
   {
     std::lock_guard lock(mutex);
-    if (const Variants *known = cache.find(key)) {
+    if (const Variants *known = cachedCalls().find(key)) {
       for (const Variant &variant : *known)
         if (fits(call.extents, variant.pattern))
           return variant.program;
@@ -154,7 +158,7 @@ std::shared_ptr<const Program> programFor(const OpCall &call, Caller &caller) {
   extend(variants, call);
   Variants dropped;
   std::lock_guard lock(mutex);
-  dropped = cache.store(key, variants);
+  dropped = cachedCalls().store(key, variants);
   return variants.back().program;
 }
 

@@ -160,8 +160,14 @@ void Graph::assign(const Operand &variable, ArrayView contents) const {
   if (contents.dtype != target.dtype() || !std::ranges::equal(contents.shape, target.shape()))
     fail("'{0}' is {1} {2}, but was assigned {3} {4}", node.name, toString(target.dtype()),
          toString(target.shape()), toString(contents.dtype), toString(contents.shape));
+  checkedBytes(contents);
   std::unique_lock lock(*state->contentsMutex);
-  copyElements(contents, target.write().mutableView());
+  runtime::ForkDelay delay;
+  MutableView elements = target.write().mutableView();
+  if (addressRange(contents).intersects(addressRange(readOnly(elements))))
+    copyElements(Array(contents), elements);
+  else
+    copyElements(contents, elements);
 }
 
 std::vector<Value> Graph::grad(const Operand &of, const Operands &wrt) const {
@@ -182,9 +188,7 @@ std::string Graph::lower(const Operands &outputs, const Operands &gradients, std
   if (stage == stageNames().front() && examples.empty())
     return slice.print(stage, options);
   lock.unlock();
-  Slice special = specialize(slice, examples);
-  auto specialLock = special.graph().open();
-  return special.print(stage, options);
+  return specialize(slice, examples).print(stage, options);
 }
 
 Trainer Graph::trainer(const Operand &loss, const std::optional<Updater> &updater,

@@ -5,6 +5,7 @@
 #include "jit/call/Layout.h"
 #include "jit/compile/Compiler.h"
 #include "jit/compile/Types.h"
+#include "jit/runtime/Headroom.h"
 #include "jit/support/Fail.h"
 #include "jit/support/Nearest.h"
 #include "ops/KnownValues.h"
@@ -106,7 +107,14 @@ std::optional<NodeId> GraphState::nodeOf(mlir::Value value) const {
   return found == byValue.end() ? std::nullopt : std::optional(found->second);
 }
 
+void GraphState::checkHeadroom() const {
+  // The tables of nodes and of names may double, and a compile copies the ops.
+  constexpr size_t bytesPerChange = size_t{8} << 20, bytesPerNode = 1024;
+  runtime::requireHeadroom(bytesPerChange + allNodes.size() * bytesPerNode, "adding to the graph");
+}
+
 mlir::Value GraphState::addArgument(mlir::Type type) {
+  checkHeadroom();
   return block.addArgument(type, mlir::UnknownLoc::get(context()));
 }
 
@@ -154,6 +162,7 @@ void GraphState::setDefault(NodeId placeholder, Array contents) {
 
 NodeId GraphState::addInlineConstant(std::string_view name, Array contents) {
   makeRoom(name);
+  checkHeadroom();
   mlir::ImplicitLocOpBuilder appender = builder();
   return addNode({NodeKind::Constant, std::string(name),
                   sd::ConstantOp::create(appender, toAttribute(contents, context())),
@@ -246,6 +255,7 @@ NodeId GraphState::stepCounter() {
 }
 
 GraphState::Checkpoint GraphState::checkpoint() {
+  checkHeadroom();
   return {allNodes.size(), block.getNumArguments(), block.empty() ? nullptr : &block.back()};
 }
 

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "jit/call/Stored.h"
+#include "jit/runtime/Fork.h"
+#include "jit/runtime/SharedMutex.h"
 #include "jit/training/TrainingRun.h"
 
 #include "sdfuse/Value.h"
@@ -12,8 +14,6 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <any>
-#include <mutex>
-#include <shared_mutex>
 
 namespace sdfuse {
 
@@ -55,7 +55,7 @@ public:
   std::shared_ptr<GraphState> createSibling() const;
 
   /// A thread that needs `contentsMutex` too takes that first.
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> open() { return std::unique_lock(mutex); }
+  [[nodiscard]] auto open() { return std::unique_lock(mutex); }
 
   /// Refuses an absent value.
   static GraphState &of(const Value &value);
@@ -102,7 +102,7 @@ public:
   sd::KnownValues &knownValues() { return *known; }
 
   /// Guards the contents of all variables and states, and may outlive the graph.
-  std::shared_ptr<std::shared_mutex> contentsMutex = std::make_shared<std::shared_mutex>();
+  std::shared_ptr<runtime::SharedMutex> contentsMutex = std::make_shared<runtime::SharedMutex>();
   /// The number of training steps taken on this graph, as an int64 scalar.
   std::shared_ptr<Stored> stepCount = std::make_shared<Stored>(Array::scalar<int64_t>(0));
   /// The random ops that were given no seed have 0, -1, -2 and so on.
@@ -124,6 +124,8 @@ private:
     mlir::Operation *lastOp;
   };
 
+  /// Refuses a change if MLIR might run out of memory for it.
+  void checkHeadroom() const;
   Checkpoint checkpoint();
   void rollBack(const Checkpoint &to);
   /// Refuses one more node of that name, if it must be refused.
@@ -134,7 +136,7 @@ private:
   void claim(std::string_view name);
   mlir::Value addArgument(mlir::Type type);
 
-  std::recursive_mutex mutex;
+  runtime::ForkSafeMutex<std::recursive_mutex> mutex;
   std::unique_ptr<mlir::MLIRContext> ownedContext;
   mlir::Block block;
   std::unique_ptr<sd::KnownValues> known;

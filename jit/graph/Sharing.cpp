@@ -58,9 +58,7 @@ void Graph::shareUpdaterState(const Operand &variable, std::string_view key,
   DType dtype = samediff::stateDType(node.contents->dtype());
   const Shape &shape = node.contents->shape();
   bool hasAsMany = elementCount(memory.shape) == elementCount(shape);
-  std::shared_ptr<Stored> &array = state->training->state->updaterArrays[id][operand];
-  if (!array)
-    array = std::make_shared<Stored>(Array::zeros(dtype, shape));
+  std::shared_ptr<Stored> array = state->training->state->arrayFor(id, operand, dtype, shape);
   borrow(*array, node.name + "/" + operand, hasAsMany ? memory.shape : shape, memory);
 }
 

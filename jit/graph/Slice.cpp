@@ -152,6 +152,8 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
       copy->isDeferred |= !parts.inputs.back().hasRank;
       continue;
     }
+    if (node.kind == NodeKind::Constant)
+      parts.constants.push_back(parts.stored.size());
     if (onlyPredicts && settle(node))
       parts.settled.push_back(parts.stored.size());
     parts.stored.push_back(node.contents);
@@ -161,7 +163,7 @@ Slice::Slice(GraphState &graph, llvm::ArrayRef<NodeId> results, llvm::ArrayRef<N
   for (NodeId id : results.drop_back(updated.size()))
     parts.results.push_back(graph.nodes()[id].info());
   for (NodeId id : updated)
-    parts.updatedArguments.push_back(positions.at(id));
+    parts.updates.push_back({positions.at(id), graph.nodes()[id].name});
   copy->isDeferred |= llvm::any_of(dependencies.ops, llvm::IsaPred<sd::DeferredOp>);
   copy->function = copyAsFunction(graph, copy->arguments, dependencies.ops, results, onlyPredicts)
                        .getOperation();
@@ -192,6 +194,7 @@ void Slice::freezeVariables() {
 
 template <typename Use>
 auto Slice::withModule(ShapeRef symbols, Use use) const {
+  auto lock = source->open();
   mlir::OwningOpRef module(mlir::ModuleOp::create(mlir::UnknownLoc::get(source->context())));
   FuncOp function = cast<FuncOp>(*copy->function).clone();
   module->push_back(function);
@@ -210,7 +213,6 @@ std::shared_ptr<const Program> Slice::compile(const CompileOptions &options) con
   Program::Parts parts = copy->parts;
   parts.run.maxThreads = options.threads;
   parts.recompile = [slice = *this, options](ShapeRef symbols, Purpose purpose) {
-    auto lock = slice.source->open();
     return slice.compileCode(symbols, options, purpose);
   };
   return std::make_shared<Program>(std::move(parts), compileCode({}, options, Purpose::Run));

@@ -1,5 +1,5 @@
 // A copy of the part of a graph that some results need, as a function. The caller holds the graph's
-// lock while it makes, compiles or prints one.
+// lock while it makes one.
 
 #pragma once
 

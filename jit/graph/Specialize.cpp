@@ -38,7 +38,7 @@ NodeId addArgument(GraphState &scratch, const Slice &slice, std::span<const Arra
                    size_t position, const Deciders &deciders) {
   const Node &node = slice.arguments()[position];
   if (deciders.elements.contains(position)) {
-    if (llvm::is_contained(slice.parts().updatedArguments, position))
+    if (std::ranges::count(slice.parts().updates, position, &Program::Update::argument) > 0)
       fail("the variable '{0}' decides a shape, so it cannot be trained", node.name);
     return scratch.addInlineConstant(node.name, decidingElements(slice, inputs, position));
   }
@@ -67,8 +67,8 @@ Specialization replay(const Slice &slice, std::span<const ArrayView> inputs,
   std::vector<NodeId> results, updated;
   for (mlir::Value result : body.back().getOperands())
     results.push_back(replay.copyOf(result));
-  for (size_t position : slice.parts().updatedArguments)
-    updated.push_back(replay.copyOf(body.getArgument(position)));
+  for (const Program::Update &update : slice.parts().updates)
+    updated.push_back(replay.copyOf(body.getArgument(update.argument)));
   Specialization special{Slice(*scratch, results, updated)};
   // Both have their inputs in one order.
   size_t position = 0;

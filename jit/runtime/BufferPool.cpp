@@ -1,6 +1,6 @@
 #include "jit/runtime/BufferPool.h"
 
-#include "jit/runtime/ForkSafeMutex.h"
+#include "jit/runtime/Fork.h"
 #include "lowering/cpu/Abi.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -45,7 +45,7 @@ void *mapHugePages(size_t bytes, size_t used) {
 class Pool {
 public:
   void *take(size_t bytes) {
-    std::lock_guard lock(forkSafeMutex<Pool>());
+    std::lock_guard lock(mutex);
     // The newest is the likeliest to be in cache.
     for (size_t index = count; index-- > 0;)
       if (blocks[index].bytes == bytes)
@@ -54,13 +54,26 @@ public:
   }
 
   void keep(void *memory, size_t bytes) {
-    if (bytes > maxIdleBytes)
+    std::unique_lock lock(mutex);
+    // An eighth of the machine's memory, and at most 1 GiB.
+    static const size_t maxIdleBytes =
+        std::min(sysconf(_SC_PHYS_PAGES) / 8 * sysconf(_SC_PAGESIZE), 1L << 30);
+    if (bytes > maxIdleBytes) {
+      lock.unlock();
       return Block{memory, bytes}.free();
-    std::lock_guard lock(forkSafeMutex<Pool>());
+    }
     while (count == maxIdleBlocks || idleBytes + bytes > maxIdleBytes)
       remove(0).free();
     blocks[count++] = {memory, bytes};
     idleBytes += bytes;
+  }
+
+  bool freeAll() {
+    std::lock_guard lock(mutex);
+    bool hadAny = count > 0;
+    while (count > 0)
+      remove(count - 1).free();
+    return hadAny;
   }
 
 private:
@@ -84,38 +97,40 @@ private:
     return block;
   }
 
-  /// An eighth of the machine's memory, and at most 1 GiB.
-  const size_t maxIdleBytes =
-      std::min(sysconf(_SC_PHYS_PAGES) / 8 * sysconf(_SC_PAGESIZE), 1L << 30);
+  ForkSafeMutex<> mutex;
   std::array<Block, maxIdleBlocks> blocks{};
   size_t count = 0;
   size_t idleBytes = 0;
 };
 
 /// Has no destructor, so arrays may be released while the process exits.
-Pool &pool() {
-  static Pool instance;
-  return instance;
-}
+constinit Pool pool;
 
-} // namespace
-
-void *allocate(size_t bytes) noexcept {
+void *tryAllocate(size_t bytes) {
   if (bytes < smallestPooled)
     return std::aligned_alloc(abi::alignment,
                               llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment));
   size_t rounded = sizeClass(bytes);
-  if (void *idle = pool().take(rounded))
+  if (void *idle = pool.take(rounded))
     return idle;
   return rounded >= hugePage ? mapHugePages(rounded, bytes)
                              : std::aligned_alloc(abi::alignment, rounded);
 }
 
+} // namespace
+
+void *allocate(size_t bytes) noexcept {
+  void *memory = tryAllocate(bytes);
+  return memory || !freeIdleBuffers() ? memory : tryAllocate(bytes);
+}
+
+bool freeIdleBuffers() noexcept { return pool.freeAll(); }
+
 void release(void *memory, size_t bytes) noexcept {
   if (bytes < smallestPooled)
     std::free(memory);
   else
-    pool().keep(memory, sizeClass(bytes));
+    pool.keep(memory, sizeClass(bytes));
 }
 
 } // namespace sdfuse::runtime

@@ -12,6 +12,8 @@ namespace sdfuse::runtime {
 void *allocate(size_t bytes) noexcept;
 /// `bytes` is the size that was asked for.
 void release(void *memory, size_t bytes) noexcept;
+/// Gives back the blocks that are kept for reuse, and says whether there were any.
+bool freeIdleBuffers() noexcept;
 
 struct Release {
   size_t bytes;

@@ -75,9 +75,9 @@ std::optional<int> processorQuota(const path &root) {
   return tightest == unlimited ? std::nullopt : std::optional(tightest);
 }
 
-int availableProcessors() {
+int availableProcessors(const path &root) {
   int allowedByAffinity = llvm::hardware_concurrency().compute_thread_count();
-  return std::min(allowedByAffinity, processorQuota("/").value_or(unlimited));
+  return std::min(allowedByAffinity, processorQuota(root).value_or(unlimited));
 }
 
 } // namespace sdfuse::runtime

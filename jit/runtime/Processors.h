@@ -10,6 +10,6 @@ namespace sdfuse::runtime {
 std::optional<int> processorQuota(const std::filesystem::path &root);
 
 /// How many threads can run at once, given the process's affinity and quota.
-int availableProcessors();
+int availableProcessors(const std::filesystem::path &root = "/");
 
 } // namespace sdfuse::runtime

@@ -1,19 +1,21 @@
-// LLVM's pool creates the threads and lets them sleep. The hand-off is our own, because a launch
-// must never wait for a thread that has not begun: on a busy machine that takes milliseconds.
+// The hand-off is our own, because a launch must never wait for a thread that has not begun: on a
+// busy machine that takes milliseconds. So a thread that cannot be started costs only speed.
 
 #include "jit/runtime/Workers.h"
 
+#include "jit/runtime/Fork.h"
 #include "jit/runtime/Processors.h"
 
-#include "llvm/Support/ThreadPool.h"
+#include "llvm/Support/Errno.h"
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <pthread.h>
+#include <semaphore.h>
 #include <thread>
-#include <vector>
 
 namespace sdfuse::runtime {
 namespace {
@@ -84,24 +86,28 @@ struct Job {
 };
 
 /// The caller moves a helper to `Posted`, and back to `Idle` if it has not begun. The helper makes
-/// every other move.
-enum class State : uint8_t { Gone, Idle, Posted, Working };
+/// every other move, once it has been started.
+enum class State : uint8_t { Unstarted, Asleep, Idle, Posted, Working };
 
-/// All that one worker needs, in one cache line. Processors fetch those in pairs.
+/// All that a worker needs while it is awake is in the first cache line. Processors fetch those in
+/// pairs.
 struct alignas(2 * abi::alignment) Slot {
+  Slot() { sem_init(&alarm, /*pshared=*/0, /*value=*/0); }
+
   Job job;
   Share share;
-  std::atomic<State> state = State::Gone;
+  std::atomic<State> state = State::Unstarted;
+  sem_t alarm;
 
   bool move(State from, State to) {
     return state.load(std::memory_order_relaxed) == from && state.compare_exchange_strong(from, to);
   }
 };
 
-/// Worker 0 is the caller. Each of the others is a task in `threads` unless it is `Gone`.
+/// Worker 0 is the caller. Each of the others is a thread that lasts as long as the process.
 class Pool {
 public:
-  explicit Pool(int size) : slots(size), threads(llvm::hardware_concurrency(size - 1)) {}
+  explicit Pool(int size) : size(size), slots(std::make_unique<Slot[]>(size)) {}
 
   void run(const Launch &launch, int workers) {
     int64_t chunksEach =
@@ -117,15 +123,35 @@ public:
       slots[worker].share.reset(worker * chunks / workers, (worker + 1) * chunks / workers);
     }
     for (int helper = 1; helper < workers; ++helper)
-      if (slots[helper].state.exchange(State::Posted) == State::Gone)
-        threads.async([this, helper] { help(helper); });
+      post(helper);
     work(0);
     for (int helper = 1; helper < workers; ++helper)
       if (!slots[helper].move(State::Posted, State::Idle))
         waitFor(slots[helper]);
   }
 
+  const int size;
+  /// Whoever sets this may `run`. Its cache line is its own, since the helpers read `slots`.
+  alignas(2 * abi::alignment) std::atomic_flag isBusy;
+
 private:
+  void post(int helper) {
+    State before = slots[helper].state.exchange(State::Posted);
+    if (before == State::Asleep)
+      sem_post(&slots[helper].alarm);
+    else if (before == State::Unstarted)
+      start(helper);
+  }
+
+  /// If there is no room for a thread, the others take its share, and the next launch tries again.
+  void start(int helper) {
+    try {
+      std::thread([this, helper] { help(helper); }).detach();
+    } catch (const std::exception &) {
+      slots[helper].state = State::Unstarted;
+    }
+  }
+
   void work(int worker) {
     Job job = slots[worker].job;
     int64_t previous = -1;
@@ -140,7 +166,7 @@ private:
     publishStores();
   }
 
-  void help(int worker) {
+  [[noreturn]] void help(int worker) {
     Slot &slot = slots[worker];
     std::optional<Clock::time_point> deadline;
     while (true) {
@@ -151,9 +177,12 @@ private:
         continue;
       }
       deadline = deadline.value_or(Clock::now() + patience);
-      if (Clock::now() > *deadline && slot.move(State::Idle, State::Gone))
-        return;
-      std::this_thread::yield();
+      if (Clock::now() > *deadline && slot.move(State::Idle, State::Asleep)) {
+        llvm::sys::RetryAfterSignal(-1, sem_wait, &slot.alarm);
+        deadline.reset();
+      } else {
+        std::this_thread::yield();
+      }
     }
   }
 
@@ -167,35 +196,38 @@ private:
         std::this_thread::yield();
   }
 
-  std::vector<Slot> slots;
-  llvm::StdThreadPool threads;
+  alignas(2 * abi::alignment) std::unique_ptr<Slot[]> slots;
 };
 
-std::atomic<int> cachedPoolSize;
-/// Whoever sets this owns `pool`.
-std::atomic_flag isBusy;
 /// Never destroyed, so that no exit waits for its threads.
-Pool *pool;
+std::atomic<Pool *> pool;
 
 /// A forked child has none of the threads, and may get an affinity of its own.
-void forgetPool() {
-  pool = nullptr;
-  cachedPoolSize = 0;
-  isBusy.clear();
-}
+void forgetPool() { pool = nullptr; }
 
-int poolSize() {
-  if (cachedPoolSize == 0) {
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forgetPool);
-    int unset = 0;
-    cachedPoolSize.compare_exchange_strong(unset, availableProcessors());
+[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, forgetPool);
+
+/// Null if memory has run out: generated code calls this, and nothing may be thrown through that.
+Pool *currentPool() noexcept {
+  Pool *known = pool.load(std::memory_order_acquire);
+  if (known)
+    return known;
+  try {
+    ForkDelay delay;
+    auto made = std::make_unique<Pool>(availableProcessors());
+    return pool.compare_exchange_strong(known, made.get()) ? made.release() : known;
+  } catch (const std::bad_alloc &) {
+    return nullptr;
   }
-  return cachedPoolSize;
 }
 
 } // namespace
 
-int usableThreads(int limit) { return limit == 0 ? poolSize() : std::min(limit, poolSize()); }
+int usableThreads(int limit) {
+  const Pool *threads = currentPool();
+  int size = threads ? threads->size : 1;
+  return limit == 0 ? size : std::min(limit, size);
+}
 
 void runOnCaller(const Launch &launch) {
   for (int64_t tile = 0; tile < launch.tiles; ++tile)
@@ -205,13 +237,11 @@ void runOnCaller(const Launch &launch) {
 }
 
 void runOnWorkers(const Launch &launch, int workers) {
-  workers = std::min(workers, poolSize());
-  if (isBusy.test_and_set(std::memory_order_acquire))
+  Pool *threads = currentPool();
+  if (!threads || threads->isBusy.test_and_set(std::memory_order_acquire))
     return runOnCaller(launch);
-  if (!pool)
-    pool = new Pool(poolSize());
-  pool->run(launch, workers);
-  isBusy.clear(std::memory_order_release);
+  threads->run(launch, std::min(workers, threads->size));
+  threads->isBusy.clear(std::memory_order_release);
 }
 
 } // namespace sdfuse::runtime

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "jit/call/Stored.h"
+#include "jit/runtime/SharedMutex.h"
 
 #include "sdfuse/Training.h"
 
@@ -20,6 +21,12 @@ struct TrainingState {
   std::map<NodeId, std::map<std::string, std::shared_ptr<Stored>>> updaterArrays;
   std::atomic<int64_t> iteration = 0;
   std::atomic<int64_t> epoch = 0;
+  /// Held for a whole step, from the reading of its rate on. It comes before `contentsMutex`.
+  runtime::SharedMutex turn;
+
+  /// Adds the array to `updaterArrays` if it is absent.
+  std::shared_ptr<Stored> arrayFor(NodeId variable, const std::string &operand, DType dtype,
+                                   const Shape &shape);
 };
 
 struct TrainingRun {
@@ -36,5 +43,12 @@ struct TrainingRun {
   bool isFromFile = false;
   std::shared_ptr<TrainingState> state = std::make_shared<TrainingState>();
 };
+
+/// The run that `Graph::trainer` starts or continues. Refuses settings that make no sense.
+TrainingRun runFor(const GraphState &graph, const std::optional<Updater> &updater,
+                   const TrainingOptions &options);
+
+/// Refuses a rate that is negative or not finite. `position` counts what the schedule counts.
+double checkedRate(const Schedule &schedule, int64_t position);
 
 } // namespace sdfuse

@@ -10,9 +10,11 @@ endfunction()
 
 sdfuse_unit_test(api-tests
   api/ArrayTest.cpp
+  api/ConcurrencyTest.cpp
   api/ExecTest.cpp
   api/FunctionTest.cpp
   api/GraphTest.cpp
+  api/OverlapTest.cpp
   api/SharingTest.cpp
   api/TrainerTest.cpp)
 

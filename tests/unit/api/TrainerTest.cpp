@@ -153,8 +153,34 @@ TEST_F(TrainerTest, RefusesWhatItCannotTrain) {
   EXPECT_EQ(ERROR_OF(afterOneStep({.variables = {x}})), "trainer: 'x' is no variable");
   EXPECT_THAT(ERROR_OF(afterOneStep({.l2 = -1})), HasSubstr("l2 must be finite and not negative"));
   EXPECT_EQ(ERROR_OF(g.trainer(loss, {"add", 1})), "trainer: the op 'add' is no updater");
-  EXPECT_THAT(ERROR_OF(g.trainer(loss, Updater::sgd(NAN)).step({zero})),
-              HasSubstr("learning rate"));
+}
+
+TEST_F(TrainerTest, RefusesSettingsThatMakeNoSense) {
+  std::string rate = "the learning rate of iteration 0 must be finite and not negative, but is ";
+  for (const auto &[updater, message] : std::vector<std::pair<Updater, std::string>>{
+           {Updater::sgd(-0.1), rate + "-0.1"},
+           {Updater::adam(NAN), rate + "nan"},
+           {Updater::sgd(Schedule::cosine(INFINITY, 10).withWarmup(2)), rate},
+           {Updater::nesterovs(0.1, -0.5),
+            "momentum must be at least 0 and at most 1, but is -0.5"},
+           {Updater::rmsProp(0.1, 1.5), "decay must be at least 0 and at most 1, but is 1.5"},
+           {Updater::adaDelta(NAN), "rho must be at least 0 and at most 1, but is nan"},
+           {Updater::nadam(0.1, 1), "beta1 must be at least 0 and below 1, but is 1"},
+           {Updater::amsGrad(0.1, 0.9, 1), "beta2 must be at least 0 and below 1, but is 1"},
+           {Updater::adaGrad(0.1, -1e-6), "epsilon must be finite and not negative, but is -1e-06"},
+           {{"adam_updater", 1, {0.9}}, "adam_updater needs the hyperparameter beta2"},
+           {{"sgd_updater", 1, {0.9}}, "sgd_updater got 1 hyperparameters too many"}})
+    EXPECT_THAT(ERROR_OF(g.trainer(loss, updater)), testing::StartsWith("trainer: " + message));
+  EXPECT_FALSE(g.training());
+}
+
+TEST_F(TrainerTest, AStepWithARateThatMakesNoSenseChangesNothing) {
+  Trainer trainer = g.trainer(loss, Updater::sgd(Schedule::exponential(0.5, -1)));
+  trainer.step({zero});
+  EXPECT_EQ(ERROR_OF(trainer.step({zero})), "trainer: the learning rate of iteration 1 must be "
+                                            "finite and not negative, but is -0.5");
+  EXPECT_THAT(g.value(w), holds({1.5, -2}));
+  EXPECT_EQ(trainer.iteration(), 1);
 }
 
 TEST_F(TrainerTest, FitVisitsEachRowOnceAnEpoch) {

@@ -51,6 +51,15 @@ static void callsAFunction(sdfuse_graph *graph, sdfuse_value loss, sdfuse_value 
   sdfuse_view outputs[] = {{&total, SDFUSE_FLOAT32}, viewOfPair(gradient)};
   CHECK(sdfuse_function_call_into(function, &x, 1, outputs, 2) && total == 11 && gradient[0] == 3);
 
+  const int64_t backwards[] = {-4}, none[] = {0};
+  sdfuse_view reversed = {(float *)x.data + 1, SDFUSE_FLOAT32, 1, pair, backwards};
+  CHECK(sdfuse_function_call_into(function, &reversed, 1, outputs, 2) && gradient[0] == 4);
+  outputs[1].strides = none;
+  CHECK_FAILS(sdfuse_function_call_into(function, &x, 1, outputs, 2), "overlaps itself");
+  outputs[1].strides = NULL;
+  outputs[0].data = &gradient[1];
+  CHECK_FAILS(sdfuse_function_call_into(function, &x, 1, outputs, 2), "' overlap");
+
   const char *text = NULL;
   CHECK(sdfuse_graph_lower(graph, &request, "graph", &text) && strstr(text, "sd.grad"));
   CHECK(sdfuse_function_explain(function, &x, 1, &text) && strstr(text, "kernel 0"));

@@ -140,6 +140,7 @@ TEST_F(Quota, IsReadAtAContainersMountInVersion1) {
   EXPECT_EQ(processorQuota(root), std::nullopt);
   write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
   EXPECT_EQ(processorQuota(root), 1);
+  EXPECT_EQ(availableProcessors(root), 1);
 }
 
 } // namespace
