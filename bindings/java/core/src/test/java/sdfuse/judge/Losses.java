@@ -5,7 +5,7 @@ import org.nd4j.autodiff.loss.LossReduce;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.linalg.api.ops.impl.loss.SoftmaxCrossEntropyWithLogitsLoss;
 
-/** Each loss in each mode, with each shape of weights. */
+/** Each loss in each mode, with each shape of weights, whose gradients count too. */
 final class Losses extends Table {
 
   private interface Loss {
@@ -83,19 +83,21 @@ final class Losses extends Table {
 
   private void addModes(String name, Verdict verdict, Loss loss, long[][] shapes) {
     for (LossReduce mode : LossReduce.values()) {
+      // The count of nonzero weights jumps at a zero, so there is no slope to judge by there.
+      boolean hasZero = verdict == Verdict.SAME || mode != LossReduce.MEAN_BY_NONZERO_WEIGHT_COUNT;
       for (long[] shape : shapes) {
         add(
             "%s, %s, weights %s".formatted(name, mode, Arrays.toString(shape)),
             verdict,
-            () -> loss.of(weights(shape), mode));
+            () -> loss.of(weights(shape, hasZero), mode));
       }
     }
   }
 
-  /** The second one is zero, which one mode leaves out of its count. */
-  private SDVariable weights(long[] shape) {
-    SDVariable weights = fixed(0.5, 2, shape);
-    if (shape.length > 0) {
+  /** The second one may be zero, which one mode leaves out of its count. */
+  private SDVariable weights(long[] shape, boolean hasZero) {
+    SDVariable weights = between(0.5, 2, shape);
+    if (hasZero && shape.length > 0) {
       weights.getArr().putScalar(1, 0);
     }
     return weights;

@@ -74,13 +74,17 @@ abstract class Table {
     return sd.var("v" + sd.variables().size(), contents.castTo(type));
   }
 
+  final SDVariable between(double low, double high, long... shape) {
+    return variable(draw(random, low, high, shape));
+  }
+
   final SDVariable real(long... shape) {
-    return variable(draw(random, -2, 2, shape));
+    return between(-2, 2, shape);
   }
 
   /** Between 0 and 1. */
   final SDVariable unit(long... shape) {
-    return variable(draw(random, 0.1, 0.9, shape));
+    return between(0.1, 0.9, shape);
   }
 
   final SDVariable matrix() {
