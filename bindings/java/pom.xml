@@ -102,7 +102,7 @@
             <!-- Short runs gain nothing from Java's optimizing compiler. -->
             <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
             <systemPropertyVariables>
-              <sdfuse.shared>${sdfuse.root}/../shared</sdfuse.shared>
+              <sdfuse.root>${sdfuse.root}</sdfuse.root>
             </systemPropertyVariables>
           </configuration>
         </plugin>

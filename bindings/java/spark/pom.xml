@@ -35,6 +35,8 @@
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED</argLine>
           <!-- The executors get the tests' class path. -->
           <useManifestOnlyJar>false</useManifestOnlyJar>
+          <!-- The manual's examples read and write files there. -->
+          <workingDirectory>${project.build.directory}</workingDirectory>
           <environmentVariables>
             <SPARK_HOME>${spark.home}</SPARK_HOME>
             <SPARK_LOCAL_HOSTNAME>localhost</SPARK_LOCAL_HOSTNAME>

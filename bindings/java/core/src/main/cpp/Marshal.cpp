@@ -97,13 +97,6 @@ jobjectArray toTexts(JNIEnv *env, std::span<const char *const> texts) {
                    [&](const char *text) { return toBytes(env, text); });
 }
 
-std::vector<int64_t> toVector(JNIEnv *env, jlongArray array) {
-  jsize size = env->GetArrayLength(array);
-  std::vector<int64_t> numbers(size);
-  env->GetLongArrayRegion(array, 0, size, numbers.data());
-  return numbers;
-}
-
 std::vector<sdfuse_value> toValues(JNIEnv *env, jlongArray array) {
   std::vector<int64_t> numbers = toVector(env, array);
   return {numbers.begin(), numbers.end()};

@@ -27,7 +27,15 @@ std::string toString(JNIEnv *env, jbyteArray bytes);
 jbyteArray toBytes(JNIEnv *env, std::string_view text);
 jobjectArray toTexts(JNIEnv *env, std::span<const char *const> texts);
 
-std::vector<int64_t> toVector(JNIEnv *env, jlongArray array);
+template <typename Array = jlongArray, typename Element = jlong>
+std::vector<Element> toVector(JNIEnv *env, Array array,
+                              void (JNIEnv::*read)(Array, jsize, jsize,
+                                                   Element *) = &JNIEnv::GetLongArrayRegion) {
+  std::vector<Element> elements(env->GetArrayLength(array));
+  (env->*read)(array, 0, std::ssize(elements), elements.data());
+  return elements;
+}
+
 std::vector<sdfuse_value> toValues(JNIEnv *env, jlongArray array);
 jlongArray toLongs(JNIEnv *env, std::span<const int64_t> numbers);
 

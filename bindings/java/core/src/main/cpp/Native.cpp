@@ -5,7 +5,6 @@
 #include "sdfuse/Array.h"
 
 #include <algorithm>
-#include <bit>
 #include <memory>
 
 namespace sdfuse::java {
@@ -154,18 +153,17 @@ void step(JNIEnv *env, Trainer trainer, jlongArray inputs, jobject loss) {
 
 void finishEpoch(JNIEnv *env, Trainer trainer) { check(env, sdfuse_trainer_finish_epoch(trainer)); }
 
-/// Writes into `outputs`, unless that is null. The lists of arguments hold doubles as their bits.
-void exec(JNIEnv *env, jbyteArray op, jlongArray inputs, jlongArray iargs, jlongArray targs,
-          jlongArray bargs, jlongArray dargs, jlongArray outputs, jobject receiver) {
-  std::vector<int64_t> integers = toVector(env, iargs), bits = toVector(env, targs),
-                       flags = toVector(env, bargs), codes = toVector(env, dargs);
-  std::vector<double> reals(bits.size());
-  std::ranges::transform(bits, reals.begin(), std::bit_cast<double, int64_t>);
-  auto booleans = std::make_unique<bool[]>(flags.size());
-  std::ranges::copy(flags, booleans.get());
-  std::vector<int32_t> dtypes(codes.begin(), codes.end());
+/// Writes into `outputs`, unless that is null.
+void exec(JNIEnv *env, jbyteArray op, jlongArray inputs, jlongArray iargs, jdoubleArray targs,
+          jbooleanArray bargs, jintArray dargs, jlongArray outputs, jobject receiver) {
+  std::vector integers = toVector(env, iargs);
+  std::vector reals = toVector(env, targs, &JNIEnv::GetDoubleArrayRegion);
+  std::vector bytes = toVector(env, bargs, &JNIEnv::GetBooleanArrayRegion);
+  std::vector dtypes = toVector(env, dargs, &JNIEnv::GetIntArrayRegion);
+  auto flags = std::make_unique<bool[]>(bytes.size());
+  std::ranges::copy(bytes, flags.get());
   sdfuse_arguments arguments{integers.data(), integers.size(), reals.data(),  reals.size(),
-                             booleans.get(),  flags.size(),    dtypes.data(), dtypes.size()};
+                             flags.get(),     bytes.size(),    dtypes.data(), dtypes.size()};
 
   std::string name = toString(env, op);
   Views views(env, inputs);
@@ -250,7 +248,7 @@ bool registerMethods(JNIEnv *env) {
       entry<trainerInputs>("trainerInputs", "(J)[Lsdfuse/TensorInfo;"),
       entry<step>("step", "(J[JLsdfuse/Results;)V"),
       entry<finishEpoch>("finishEpoch", "(J)V"),
-      entry<exec>("exec", "([B[J[J[J[J[J[JLsdfuse/Results;)V"),
+      entry<exec>("exec", "([B[J[J[D[Z[I[JLsdfuse/Results;)V"),
       entry<opNames>("opNames", "()[[B"),
       entry<newBlock>("newBlock", "(J)J"),
       entry<blockAddress>("blockAddress", "(J)J"),

@@ -182,6 +182,11 @@ public abstract sealed class CompiledGraph implements AutoCloseable
     return use(graph -> graph.explain(request(outputs, gradients), feed(placeholders)));
   }
 
+  /** The placeholders that such a call needs. It compiles the call. Either list may be null. */
+  public final List<TensorInfo> inputsOf(Collection<String> outputs, Collection<String> gradients) {
+    return use(graph -> graph.inputsOf(request(outputs, gradients)));
+  }
+
   private Request request(Collection<String> outputs, Collection<String> gradients) {
     List<String> values = outputs == null ? List.of() : List.copyOf(outputs);
     List<String> variables = gradients == null ? List.of() : List.copyOf(gradients);

@@ -51,7 +51,7 @@ public final class Model extends CompiledGraph {
 
   /** Writes the format that the extension names: {@code .fb} or {@code .mlir}. */
   public void save(Path file) {
-    runAlone(open -> Native.save(open.address(), Native.utf8(file.toString())));
+    runAlone(open -> Native.save(open.address(), Native.path(file)));
   }
 
   /** One step of the file's own training. Returns the sum of the losses before the update. */

@@ -3,6 +3,8 @@ package sdfuse;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.lang.ref.Cleaner;
+import java.nio.file.FileSystems;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 
@@ -32,6 +34,14 @@ final class Native {
       throw new SdfuseException("'" + text.replace("\0", "\\0") + "' holds a null character");
     }
     return text.getBytes(UTF_8);
+  }
+
+  static byte[] path(Path file) {
+    // The native code would take a path within a zip file, say, for one on the disk.
+    if (!file.getFileSystem().equals(FileSystems.getDefault())) {
+      throw new SdfuseException("'" + file.toUri() + "' is not in the machine's own file system");
+    }
+    return utf8(file.toString());
   }
 
   static String text(byte[] utf8) {
@@ -96,9 +106,9 @@ final class Native {
       byte[] op,
       long[] inputs,
       long[] iargs,
-      long[] targs,
-      long[] bargs,
-      long[] dargs,
+      double[] targs,
+      boolean[] bargs,
+      int[] dargs,
       long[] outputs,
       Results results);
 

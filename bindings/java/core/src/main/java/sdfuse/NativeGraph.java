@@ -98,6 +98,10 @@ final class NativeGraph implements AutoCloseable {
         function.inputs.pass(feed, views -> Native.explain(function.address, views)));
   }
 
+  List<TensorInfo> inputsOf(Request request) {
+    return functionFor(request).inputs.list();
+  }
+
   private Code functionFor(Request request) {
     Code known = resources.functions.get(request);
     return known != null ? known : resources.functions.computeIfAbsent(request, this::compile);

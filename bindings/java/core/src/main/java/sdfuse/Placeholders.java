@@ -1,6 +1,7 @@
 package sdfuse;
 
 import java.lang.ref.Reference;
+import java.util.List;
 import java.util.function.Function;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -12,6 +13,10 @@ final class Placeholders {
   Placeholders(TensorInfo[] inputs, boolean allowsDefaults) {
     this.inputs = inputs.clone();
     this.allowsDefaults = allowsDefaults;
+  }
+
+  List<TensorInfo> list() {
+    return List.of(inputs);
   }
 
   /**

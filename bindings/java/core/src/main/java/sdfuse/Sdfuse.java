@@ -37,7 +37,7 @@ public final class Sdfuse {
   }
 
   public static Model load(Path file, int threads) {
-    return new Model(Native.load(Native.utf8(file.toString())), threads);
+    return new Model(Native.load(Native.path(file)), threads);
   }
 
   /** Reads the remaining bytes as a file, and leaves the buffer as it is. */

@@ -74,11 +74,7 @@ final class SingleOps {
 
   private static INDArray[] run(
       String name, INDArray[] inputs, Arguments arguments, INDArray[] outputs) {
-    long[] targs = new long[arguments.targs.length];
-    Arrays.setAll(targs, index -> Double.doubleToRawLongBits(arguments.targs[index]));
-    long[] bargs = new long[arguments.bargs.length];
-    Arrays.setAll(bargs, index -> arguments.bargs[index] ? 1 : 0);
-    long[] dargs = new long[arguments.dargs.length];
+    int[] dargs = new int[arguments.dargs.length];
     Arrays.setAll(dargs, index -> arguments.dargs[index].toInt());
     Results results = new Results();
     try {
@@ -86,8 +82,8 @@ final class SingleOps {
           Native.utf8(name),
           Views.encode(inputs),
           arguments.iargs,
-          targs,
-          bargs,
+          arguments.targs,
+          arguments.bargs,
           dargs,
           outputs.length == 0 ? null : Views.encode(outputs),
           results);

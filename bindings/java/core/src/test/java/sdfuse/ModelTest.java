@@ -1,6 +1,7 @@
 package sdfuse;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static sdfuse.Support.assertClose;
@@ -9,7 +10,10 @@ import static sdfuse.Support.batch;
 import static sdfuse.Support.feed;
 import static sdfuse.Support.network;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -66,6 +70,27 @@ class ModelTest {
     assertFails("missing.fb", () -> Sdfuse.load(folder.resolve("missing.fb")));
     ByteBuffer whole = network().asFlatBuffers(false);
     assertFails("cannot load", () -> Sdfuse.load(whole.limit(whole.limit() - 200)));
+  }
+
+  @Test
+  void aPathWithinAZipFileIsNotTakenForOneOnTheDisk(@TempDir Path folder) throws IOException {
+    Path onDisk = folder.resolve("model.fb");
+    try (var zip = FileSystems.newFileSystem(folder.resolve("all.zip"), Map.of("create", true));
+        Model model = Sdfuse.load(network().asFlatBuffers(false))) {
+      Path inZip = zip.getPath(onDisk.toString());
+      assertFails("is not in the machine's own file system", () -> model.save(inZip));
+      assertFails("is not in the machine's own file system", () -> Sdfuse.load(inZip));
+    }
+    assertFalse(Files.exists(onDisk));
+  }
+
+  @Test
+  void aCallNeedsOnlyThePlaceholdersThatItDependsOn() {
+    try (Model model = Sdfuse.load(network().asFlatBuffers(false))) {
+      assertEquals("in", model.inputsOf(List.of("out"), null).get(0).name());
+      assertEquals(1, model.inputsOf(List.of("out"), null).size());
+      assertEquals(model.placeholders(), model.inputsOf(null, List.of("w")));
+    }
   }
 
   @Test

@@ -115,7 +115,7 @@ public final class Support {
 
   /** Skips the test where the folder of real files is missing. */
   static Path sharedFile(String name) {
-    Path file = Path.of(System.getProperty("sdfuse.shared"), "samediff-files", name);
+    Path file = Path.of(System.getProperty("sdfuse.root"), "../shared/samediff-files", name);
     assumeTrue(Files.exists(file), "there is no " + file);
     return file;
   }

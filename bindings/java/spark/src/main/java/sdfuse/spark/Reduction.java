@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
@@ -38,9 +39,9 @@ public final class Reduction implements Serializable {
     return new Reduction(true, Objects.requireNonNull(divisor));
   }
 
-  /** The values that {@link #weightOf} needs. */
-  List<String> outputs() {
-    return divisor == null ? List.of() : List.of(divisor);
+  /** The losses, and the value that {@link #weightOf} needs. */
+  List<String> outputs(List<String> losses) {
+    return Stream.concat(losses.stream(), Stream.ofNullable(divisor)).toList();
   }
 
   double weightOf(int rows, Map<String, INDArray> outputs) {

@@ -53,7 +53,7 @@ public final class SparkScorer {
   public Dataset<Row> score(Dataset<Row> data, String... outputs) {
     Columns columns;
     try (Model model = Sdfuse.load(file)) {
-      columns = new Columns(model.placeholders(), data.schema());
+      columns = new Columns(model.inputsOf(List.of(outputs), null), data.schema());
     }
     StructType schema = data.schema();
     for (String output : outputs) {

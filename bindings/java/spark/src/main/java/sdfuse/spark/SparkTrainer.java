@@ -2,7 +2,6 @@ package sdfuse.spark;
 
 import java.io.Serializable;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -77,16 +76,10 @@ public final class SparkTrainer {
   private Job jobFor(CompiledSameDiff local, Dataset<Row> data, int count) {
     sameDiff.setLossVariables(local.losses().toArray(String[]::new));
     ByteBuffer file = sameDiff.asFlatBuffers(/* includeUpdaterState= */ false);
-    try (Model model = Sdfuse.load(file)) {
-      Columns columns = new Columns(model.placeholders(), data.schema());
-      return new Job(
-          new SharedModel(data, file),
-          columns,
-          reduction,
-          local.losses(),
-          local.trainedVariables(),
-          count);
-    }
+    List<String> losses = local.losses();
+    Columns columns = new Columns(local.inputsOf(reduction.outputs(losses), null), data.schema());
+    return new Job(
+        new SharedModel(data, file), columns, reduction, losses, local.trainedVariables(), count);
   }
 
   private double[] train(CompiledSameDiff local, Job job, JavaRDD<Shard> dealt, int epochs) {
@@ -174,8 +167,7 @@ public final class SparkTrainer {
     }
 
     private OutAndGrad differentiate(Map<String, INDArray> inputs, int shard) {
-      List<String> outputs = new ArrayList<>(job.losses);
-      outputs.addAll(job.reduction.outputs());
+      List<String> outputs = job.reduction.outputs(job.losses);
       Model model = job.model.get();
       // A straggler from an earlier step may share the model.
       synchronized (model) {

@@ -1,6 +1,7 @@
 package sdfuse.spark;
 
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.lit;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -9,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.indexing.NDArrayIndex.all;
 import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,6 +44,8 @@ import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.autodiff.samediff.TrainingConfig;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
+import org.nd4j.linalg.dataset.ViewIterator;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Nesterovs;
 import sdfuse.Sdfuse;
@@ -236,6 +240,29 @@ class SparkTest {
   }
 
   @Test
+  void scoringReadsNoColumnThatItDoesNotNeed() {
+    Dataset<Row> unlabelled = data.withColumn("label", lit("unknown")).coalesce(1);
+    assertEquals(ROWS, new SparkScorer(network(null)).score(unlabelled, "out").count());
+  }
+
+  @Test
+  void theManualsExamplesRun(@TempDir Path folder) throws Exception {
+    SameDiff sd = network(null);
+    sd.getTrainingConfig().setDataSetFeatureMapping(List.of("in"));
+    sd.save(new File("model.fb"), /* saveUpdaterState= */ false);
+    new Manual()
+        .given("SameDiff", "sd", sd)
+        .given("INDArray", "features", FEATURES)
+        .given("INDArray", "w", floats(3, 3, 2))
+        .given("INDArray", "b", floats(4, 1, 2).reshape(2))
+        .given("DataSetIterator", "batches", new ViewIterator(new DataSet(FEATURES, LABELS), BATCH))
+        .given("Dataset<Row>", "data", data)
+        .run(folder);
+    // One page trains for ten epochs in this process, and one for ten on Spark.
+    assertEquals(20, sd.getTrainingConfig().getEpochCount());
+  }
+
+  @Test
   void badColumnsNameTheirCause() {
     SparkScorer scorer = new SparkScorer(network(null));
     String text =
@@ -244,6 +271,8 @@ class SparkTest {
                 () -> scorer.score(data.withColumn("in", col("id").cast("string")), "out"))
             .getMessage();
     assertEquals("the column 'in' must hold numbers or arrays of them, not string", text);
+    String name = assertThrows(SdfuseException.class, () -> scorer.score(data, "oot")).getMessage();
+    assertTrue(name.contains("did you mean 'out'"), name);
     Dataset<Row> narrow = scorer.score(data.withColumn("in", col("label")).coalesce(1), "out");
     String width = assertThrows(SparkException.class, narrow::collectAsList).getMessage();
     assertTrue(
