@@ -74,6 +74,7 @@ add_library(sdfuse_lowering STATIC
   gpu/schedule/WarpgroupMultiplier.cpp
   linalg/Bufferization.cpp
   linalg/ConvertToLinalg.cpp
+  linalg/EmitStage.cpp
   linalg/FindOverwrites.cpp
   linalg/StageBuilder.cpp
   linalg/Stages.cpp

@@ -9,8 +9,7 @@
 
 #include "dialect/Structure.h"
 #include "lowering/Explain.h"
-#include "lowering/linalg/StageBuilder.h"
-#include "lowering/linalg/Stages.h"
+#include "lowering/linalg/EmitStage.h"
 #include "lowering/primitives/Scalars.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -30,12 +29,6 @@ namespace sdfuse::sd {
 
 namespace {
 
-Value fill(ImplicitLocOpBuilder &builder, TypedAttr value, Value destination) {
-  Value scalar = arith::ConstantOp::create(builder, storageAttr(value));
-  auto op = linalg::FillOp::create(builder, scalar, destination);
-  return op->getNumResults() == 1 ? op.getResult(0) : destination;
-}
-
 /// Creates a kernel whose stages `build` adds. It returns the kernel's results.
 ValueRange createKernel(ImplicitLocOpBuilder &builder, int64_t shared, int64_t origin,
                         function_ref<SmallVector<Value>(ImplicitLocOpBuilder)> build) {
@@ -47,78 +40,6 @@ ValueRange createKernel(ImplicitLocOpBuilder &builder, int64_t shared, int64_t o
   auto kernel = KernelOp::create(builder, ValueRange(results).getTypes(), shared, origin);
   kernel.getRegion().push_back(body.release());
   return kernel.getResults();
-}
-
-/// The loops that the tensor behind a contraction's operand must have: it may be a broadcast, but
-/// linalg wants each summed loop in both operands and each other loop in one.
-LoopSet loopsNeeded(const Member &product, OpOperand &operand) {
-  auto contract = cast<ContractOp>(product.op);
-  OpOperand &other = product.op->getOpOperand(1 - operand.getOperandNumber());
-  LoopList nominal(operand.getOperandNumber() == 0 ? contract.getLhsLoops()
-                                                   : contract.getRhsLoops());
-  LoopSet available = toSet(product.inKernel({operand.get(), nominal}).loops);
-  LoopSet varying = toSet(product.read(operand).loops);
-  return varying | product.reduced | (available & ~toSet(product.read(other).loops));
-}
-
-StageOperand prepareOperand(KernelContext &kernel, const Member &product, OpOperand &operand) {
-  Access access = product.read(operand);
-  LoopSet needed = loopsNeeded(product, operand);
-  if (!kernel.nest.producerOf(access.tensor) && !isFree(access.tensor.getDefiningOp()) &&
-      needed == toSet(access.loops))
-    return kernel.operandFor(access);
-  LoopList loops = toList(needed & ~toSet(access.loops));
-  llvm::append_range(loops, access.longLoops());
-  StageBuilder stage(kernel, loops);
-  stage.store(stage.read(product, operand),
-              kernel.temporary(loops, getElementTypeOrSelf(access.tensor)));
-  return {stage.finish().front(), loops};
-}
-
-Value emitContraction(KernelContext &kernel, const Member &product, StageOperand destination) {
-  StageOperand lhs = prepareOperand(kernel, product, product.op->getOpOperand(0));
-  StageOperand rhs = prepareOperand(kernel, product, product.op->getOpOperand(1));
-  Type dtype = getElementTypeOrSelf(product.op->getResult(0));
-  destination.tensor = fill(kernel.inside, scalarAttr(dtype, 0), destination.tensor);
-  LoopList loops = kernel.ordered(product.loopSet());
-  ArrayAttr maps = kernel.inside.getAffineMapArrayAttr(
-      {indexingMap(loops, lhs), indexingMap(loops, rhs), indexingMap(loops, destination)});
-  return linalg::ContractOp::create(kernel.inside, destination.tensor.getType(),
-                                    ValueRange{lhs.tensor, rhs.tensor}, destination.tensor, maps)
-      .getResult(0);
-}
-
-void emitStage(KernelContext &kernel, const KernelStage &plan, ArrayRef<Value> results) {
-  auto destinationOf = [&](const Member &member) -> StageOperand {
-    Access access = member.write();
-    Type dtype = getElementTypeOrSelf(access.tensor);
-    if (!llvm::is_contained(results, access.tensor))
-      return kernel.temporary(toList(toSet(access.loops)), dtype);
-    LoopList loops = access.longLoops();
-    return {kernel.storage.emptyTensor(kernel.shapeAlong(loops), dtype), loops};
-  };
-  if (const Member &first = *plan.outputs.front(); isa<ContractOp>(first.op)) {
-    StageOperand destination = destinationOf(first);
-    Value product = emitContraction(kernel, first, destination);
-    kernel.finished[first.op->getResult(0)] = {product, destination.loops};
-    return;
-  }
-
-  StageBuilder stage(kernel, kernel.ordered(plan.loops));
-  SmallVector<LoopList> layouts;
-  for (const Member *member : plan.outputs) {
-    StageOperand destination = destinationOf(*member);
-    layouts.push_back(destination.loops);
-    if (auto reduce = dyn_cast<ReduceOp>(member->op)) {
-      TypedAttr identity = identityAttr(reduce.getCombiner(), reduce.getType().getElementType());
-      destination.tensor = fill(kernel.inside, identity, destination.tensor);
-      stage.accumulate(*member, destination);
-    } else {
-      stage.store(stage.compute(*member), destination);
-    }
-  }
-  for (auto [member, tensor, loops] : llvm::zip_equal(plan.outputs, stage.finish(), layouts))
-    kernel.finished[member->op->getResult(0)] = {tensor, loops};
 }
 
 class FunctionConverter {
@@ -201,7 +122,7 @@ private:
       Value flat = memref::ReinterpretCastOp::create(
           builder, MemRefType::get(product(shape).size(), storageType(dtype)), buffer,
           storage.mixedIndex(0), storage.mixedIndex(product(shape)), storage.mixedIndex(1));
-      fill(inside, scalarAttr(dtype, 0), flat);
+      emitFill(inside, scalarAttr(dtype, 0), flat);
       return SmallVector<Value>();
     });
     createKernel(builder, nest.shared.count(), origin, [&](auto inside) {
@@ -251,8 +172,7 @@ private:
   }
 
   void convert(RequireOp require) {
-    Value stored = tensor::ExtractOp::create(builder, storage.tensor(require.getCondition(), {}),
-                                             ValueRange());
+    Value stored = storage.onlyElement(require.getCondition());
     cf::AssertOp::create(builder, fromStorage(builder, stored, builder.getI1Type()),
                          require.getMessage());
   }

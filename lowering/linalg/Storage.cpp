@@ -81,6 +81,12 @@ Value Storage::reshape(Value result, ArrayRef<Extent> current, ArrayRef<Extent> 
                                        together(shape.size()), mixed(shape));
 }
 
+Value Storage::onlyElement(Value value) {
+  const auto &[plain, shape] = stored.at(value);
+  auto origin = llvm::map_to_vector(shape, [&](Extent) { return index(0); });
+  return tensor::ExtractOp::create(builder, plain, origin);
+}
+
 Value Storage::buffer(Value value, ArrayRef<Extent> shape) {
   Value plain = tensor(value, shape);
   return bufferization::ToBufferOp::create(

@@ -22,6 +22,8 @@ public:
   void alias(mlir::Value value, mlir::Value same);
 
   mlir::Value tensor(mlir::Value value, llvm::ArrayRef<Extent> shape);
+  /// Of a tensor that has just one. It needs no reshape, which only a kernel could read through.
+  mlir::Value onlyElement(mlir::Value value);
   /// For reading at any position.
   mlir::Value buffer(mlir::Value value, llvm::ArrayRef<Extent> shape);
 

@@ -74,3 +74,17 @@ def test_an_extent_that_must_be_even_need_not_be_zero():
     x = g.placeholder("x", "float32", [-1])
     f = g.compile([op(g, "reshape", x, [2, -1]) + 1])
     np.testing.assert_array_equal(f(np.float32([0, 1, 2, 3]))[0], [[1, 2], [3, 4]])
+
+
+def test_a_fill_a_broadcast_and_a_split_follow_a_dynamic_shape(g):
+    x = g.placeholder("x", "float32", [-1, 3])
+    shape = g.shape(x)
+    twos = g.fill(shape, "int32", 2)
+    rows = g.broadcast_to(np.float32([1, 2, 3]), shape)
+    first, others = g.split_v(x, shape * [1, 0] + [-1, 1], 2)
+    f = g.compile([twos, rows, first, others])
+    for length in (1, 4, 9):
+        xs = np.arange(3 * length, dtype=np.float32).reshape(length, 3)
+        expected = np.full(xs.shape, 2, np.int32), np.tile(np.float32([1, 2, 3]), (length, 1))
+        for got, want in zip(f(xs), (*expected, xs[:-1], xs[-1:]), strict=True):
+            np.testing.assert_array_equal(got, want, strict=True)

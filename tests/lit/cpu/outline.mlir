@@ -44,3 +44,15 @@ func.func @a_check_can_end_the_call(%ok: tensor<i1>) {
   sd.require %ok : tensor<i1>, "it is not so"
   return
 }
+
+// -----
+
+// CHECK-LABEL: llvm.func @a_condition_is_read_in_the_shape_that_it_has
+// CHECK-NOT:     memref
+func.func @a_condition_is_read_in_the_shape_that_it_has(%x: tensor<1x1xi1>, %y: tensor<?xi1>) {
+  %viewed = sd.view %x [-1, -1] : tensor<1x1xi1> -> tensor<i1>
+  sd.require %viewed : tensor<i1>, "one"
+  %reshaped = sd.reinterpret %y : tensor<?xi1> -> tensor<i1>
+  sd.require %reshaped : tensor<i1>, "two"
+  return
+}

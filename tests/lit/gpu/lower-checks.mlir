@@ -30,3 +30,17 @@ func.func @only_what_may_overwrite_an_argument_is_skipped(%ok: tensor<i1>, %x: t
   %next = sd.map neg %w : (tensor<8xf32>) -> tensor<8xf32>
   return %sum, %next : tensor<f32>, tensor<8xf32>
 }
+
+// CHECK-LABEL: func.func @a_condition_is_read_in_the_shape_that_it_has
+// CHECK-NOT:     memref.collapse_shape
+// CHECK:         gpu.launch
+// CHECK:           memref.load %arg0[
+// CHECK:         gpu.launch
+// CHECK:           memref.load %arg1[
+func.func @a_condition_is_read_in_the_shape_that_it_has(%x: tensor<1x1xi1>, %y: tensor<?xi1>) {
+  %viewed = sd.view %x [-1, -1] : tensor<1x1xi1> -> tensor<i1>
+  sd.require %viewed : tensor<i1>, "one"
+  %reshaped = sd.reinterpret %y : tensor<?xi1> -> tensor<i1>
+  sd.require %reshaped : tensor<i1>, "two"
+  return
+}

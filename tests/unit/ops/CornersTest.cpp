@@ -134,6 +134,9 @@ TEST(Corners, AnIndexOutOfRangeFailsTheCall) {
     Array indices = Array::from<int64_t>({1}, {index});
     EXPECT_EQ(errorFrom([&] { execOp("gather", {table, indices}); }),
               "gather: an index is out of range for axis 0");
+    EXPECT_EQ(
+        errorFrom([&] { execOp("gather_nd", {table, Array::from<int64_t>({2}, {0, index})}); }),
+        "gather_nd: an index is out of range for axis 1");
     EXPECT_EQ(errorFrom([&] { execOp("scatter_add", {table, indices, row}); }),
               "scatter_add: an index is out of range for axis 0");
     EXPECT_EQ(
