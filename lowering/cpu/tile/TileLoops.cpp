@@ -76,15 +76,25 @@ private:
   }
 
   void respectCacheLines(LinalgOp stage) {
+    if (hasRows() && stage.getNumLoops() == kernel.numShared())
+      return;
+    auto takeWholeLines = [&](unsigned loop) {
+      if (loop >= kernel.numShared())
+        return;
+      granules[loop] = contiguousGranule;
+      widen(loop, 2 * contiguousGranule);
+    };
     for (OpOperand &operand : stage->getOpOperands()) {
       SmallVector<unsigned> loops = loopsOf(operand);
-      bool isRowValue = hasRows() && stage.getNumLoops() == kernel.numShared();
-      if (loops.empty() || loops.size() < stage.getNumLoops() || isRowValue ||
-          loops.back() >= kernel.numShared() || kernel.isTemporary(operand.get()))
-        continue;
-      granules[loops.back()] = contiguousGranule;
-      widen(loops.back(), 2 * contiguousGranule);
+      if (!loops.empty() && loops.size() == stage.getNumLoops() &&
+          !kernel.isTemporary(operand.get()))
+        takeWholeLines(loops.back());
     }
+    // Such as the channels of pooled windows.
+    for (ReadOp read : stage.getBlock()->getOps<ReadOp>())
+      if (!read.getIndices().empty())
+        if (auto last = read.getIndices().back().getDefiningOp<linalg::IndexOp>())
+          takeWholeLines(last.getDim());
   }
 
   void boundPartials(LinalgOp stage, OpOperand &result) {

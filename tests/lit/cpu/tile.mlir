@@ -114,6 +114,16 @@ func.func @finite_constant_filters_skip_rows_of_padding(
   return %y : tensor<2x24x24x64xf32>
 }
 
+// CHECK-LABEL: func.func @pooled_channels_are_read_in_whole_lines
+// CHECK:         sd_cpu.launch tiles
+// CHECK:           linalg.generic {{.*}} outs({{.*}}x55x55x64xf32
+func.func @pooled_channels_are_read_in_whole_lines(%x: tensor<8x112x112x64xf32>) -> tensor<8x64xf32> {
+  %pooled = sd.maxpool2d %x {kernel_h = 3, kernel_w = 3, stride_h = 2, stride_w = 2, nhwc = true}
+      : (tensor<8x112x112x64xf32>) -> tensor<8x55x55x64xf32>
+  %mean = sd.reduce_mean %pooled {axes = array<i64: 1, 2>} : (tensor<8x55x55x64xf32>) -> tensor<8x64xf32>
+  return %mean : tensor<8x64xf32>
+}
+
 // CHECK-LABEL: func.func @a_scan_clears_nothing
 // CHECK-NOT:     linalg.fill
 // CHECK:         return
