@@ -3,6 +3,7 @@
 #include "jit/runtime/Fork.h"
 #include "lowering/cpu/Abi.h"
 
+#include "llvm/Support/Compiler.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
@@ -41,6 +42,15 @@ void *mapHugePages(size_t bytes, size_t used) {
   return aligned;
 }
 
+/// Tells AddressSanitizer, in a build that has it, that only the first bytes of a block are in use.
+void *markUsed(void *memory, size_t used, [[maybe_unused]] size_t bytes) {
+  if (memory) {
+    __asan_poison_memory_region(memory, bytes);
+    __asan_unpoison_memory_region(memory, used);
+  }
+  return memory;
+}
+
 /// The idle blocks, oldest first.
 class Pool {
 public:
@@ -64,7 +74,7 @@ public:
     }
     while (count == maxIdleBlocks || idleBytes + bytes > maxIdleBytes)
       remove(0).free();
-    blocks[count++] = {memory, bytes};
+    blocks[count++] = {markUsed(memory, 0, bytes), bytes};
     idleBytes += bytes;
   }
 
@@ -83,7 +93,7 @@ private:
 
     void free() const {
       if (bytes >= hugePage)
-        munmap(memory, bytes);
+        munmap(markUsed(memory, bytes, bytes), bytes);
       else
         std::free(memory);
     }
@@ -107,14 +117,16 @@ private:
 constinit Pool pool;
 
 void *tryAllocate(size_t bytes) {
-  if (bytes < smallestPooled)
-    return std::aligned_alloc(abi::alignment,
-                              llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment));
+  if (bytes < smallestPooled) {
+    size_t rounded = llvm::alignTo(std::max<size_t>(bytes, 1), abi::alignment);
+    return markUsed(std::aligned_alloc(abi::alignment, rounded), bytes, rounded);
+  }
   size_t rounded = sizeClass(bytes);
-  if (void *idle = pool.take(rounded))
-    return idle;
-  return rounded >= hugePage ? mapHugePages(rounded, bytes)
-                             : std::aligned_alloc(abi::alignment, rounded);
+  void *memory = pool.take(rounded);
+  if (!memory)
+    memory = rounded >= hugePage ? mapHugePages(rounded, bytes)
+                                 : std::aligned_alloc(abi::alignment, rounded);
+  return markUsed(memory, bytes, rounded);
 }
 
 } // namespace
