@@ -3,6 +3,7 @@ add_library(sdfuse_runtime STATIC
   runtime/CallRuntime.cpp
   runtime/DiskCache.cpp
   runtime/Fork.cpp
+  runtime/GuardPages.cpp
   runtime/Headroom.cpp
   runtime/Processors.cpp
   runtime/SharedMutex.cpp

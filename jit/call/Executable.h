@@ -44,6 +44,8 @@ private:
   abi::Entry entry;
   runtime::RunOptions options;
   runtime::Buffer persistent;
+  /// Whether SDFUSE_GUARD has each run rehearsed between guard pages.
+  bool isGuarded;
   mutable std::atomic<uint64_t> preparedVersion = 0;
   /// Lets one of several callers prepare.
   mutable runtime::ForkSafeMutex<> preparing;

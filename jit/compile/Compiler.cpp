@@ -161,8 +161,10 @@ std::vector<Formula> readSizes(mlir::Block &body) {
 /// Reads what the function's types still say after `primitivesStage`.
 void readShapes(ModuleOp module, Signature &signature) {
   auto function = module.lookupSymbol<mlir::FunctionOpInterface>(entryName);
-  for (mlir::Type type : function.getArgumentTypes())
+  for (mlir::Type type : function.getArgumentTypes()) {
     signature.argumentShapes.push_back(extentsOf(type));
+    signature.argumentTypes.push_back(dtypeOf(type));
+  }
   for (mlir::Type type : function.getResultTypes()) {
     ResultSignature result{dtypeOf(type), extentsOf(type)};
     for (sd::Extent extent : sd::shapeOf(type))

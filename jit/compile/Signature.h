@@ -40,6 +40,7 @@ struct ResultSignature {
 struct Signature {
   /// The k-th -1 among them is symbol k.
   std::vector<Shape> argumentShapes;
+  std::vector<DType> argumentTypes;
   std::vector<ResultSignature> results;
   std::vector<Assumption> assumptions;
   /// The numbers of elements of the intermediate tensors that no argument's bounds.

@@ -25,9 +25,10 @@ void transfer(auto &archive, T &value) {
     fields(value.dtype, value.shape, value.dynamicExtents, value.mayOverwrite);
   } else if constexpr (std::is_same_v<T, Signature>) {
     // Binding them all makes a new field an error here.
-    auto &[argumentShapes, results, assumptions, sizes, checks, persistentBytes, hasPrepare] =
-        value;
-    fields(argumentShapes, results, assumptions, sizes, checks, persistentBytes, hasPrepare);
+    auto &[argumentShapes, argumentTypes, results, assumptions, sizes, checks, persistentBytes,
+           hasPrepare] = value;
+    fields(argumentShapes, argumentTypes, results, assumptions, sizes, checks, persistentBytes,
+           hasPrepare);
   } else if constexpr (std::is_same_v<T, ObjectCode>) {
     fields(value.signature, value.files, value.ptx, value.kernelNames);
   } else if constexpr (requires { value.transferWith(archive); }) {
