@@ -79,6 +79,7 @@ add_library(sdfuse_lowering STATIC
   linalg/StageBuilder.cpp
   linalg/Stages.cpp
   linalg/Storage.cpp
+  math/Baseline.cpp
   math/Erf.cpp
   math/ExpandMath.cpp
   math/Exponentials.cpp

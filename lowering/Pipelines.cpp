@@ -75,7 +75,7 @@ void addTiled(OpPassManager &manager, const PipelineOptions &options) {
 void addVector(OpPassManager &manager, const PipelineOptions &options) {
   addToFunctions(manager,
                  cpu::createVectorizePass(targetOptions<cpu::VectorizePassOptions>(options.cpu)),
-                 createExpandMathPass());
+                 createExpandMathPass({.baseline = !options.cpu.hasFma}));
 }
 
 void addHostConversion(OpPassManager &manager) {

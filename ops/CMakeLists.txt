@@ -42,7 +42,6 @@ add_library(sdfuse_ops STATIC
   Tensor.cpp
   Tracer.cpp
   families/Elementwise.cpp
-  families/Trigonometry.cpp
   formulas/Addresses.cpp
   formulas/Formulas.cpp
   formulas/Windows.cpp)

@@ -143,6 +143,12 @@ def polynomials() -> list[Polynomial]:
             0, quarter_pi**2,
         ),
         Polynomial(
+            "asin", "asin(s) = s + s^3 P(s^2), for |s| <= 1/2", (5, 12),
+            of_square(lambda s: (mp.asin(s) - s) / s**3),
+            lambda z: z,
+            0, 0.25,
+        ),
+        Polynomial(
             "atan", "atan(t) = t + t^3 P(t^2), for |t| <= 1/2", (5, 12),
             of_square(lambda t: (mp.atan(t) - t) / t**3),
             lambda z: z,

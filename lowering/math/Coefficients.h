@@ -84,6 +84,13 @@ inline constexpr PerFormat<double> cos = {{-0x1.p-1, 0x1.55554ap-5, -0x1.6c0c1ap
                                            0x1.a01a019c514edp-16, -0x1.27e4f7c22a6abp-22,
                                            0x1.1ee9b9d9ce7f8p-29, -0x1.8f941a80cb2a3p-37}};
 
+/// asin(s) = s + s^3 P(s^2), for |s| <= 1/2.
+inline constexpr PerFormat<double> asin = {
+    {0x1.5555cap-3, 0x1.33016ap-4, 0x1.748a2cp-5, 0x1.8bb54cp-6, 0x1.59cc74p-5},
+    {0x1.5555555555387p-3, 0x1.333333336f88ap-4, 0x1.6db6db41d3a66p-5, 0x1.f1c72c6d5d77bp-6,
+     0x1.6e89ef7900c28p-6, 0x1.1c6c27c2d4d01p-6, 0x1.c6f87dfd57a82p-7, 0x1.8ee4a150070adp-7,
+     0x1.aab3f6285bbdfp-8, 0x1.40b19c4eebd93p-6, -0x1.0af44cddf177bp-6, 0x1.05ce21f59b05bp-5}};
+
 /// atan(t) = t + t^3 P(t^2), for |t| <= 1/2.
 inline constexpr PerFormat<double> atan = {
     {-0x1.555514p-2, 0x1.997ba6p-3, -0x1.225176p-3, 0x1.a0479cp-4, -0x1.a4dae6p-5},

@@ -9,6 +9,8 @@ namespace sdfuse::sd::elementary {
 /// The unevaluated sum of a value and a much smaller correction.
 struct DoubleWord {
   Real high, low;
+
+  Real rounded() const { return high + low; }
 };
 
 /// The first two parts of a constant, in the type of `model`.
@@ -23,6 +25,12 @@ inline DoubleWord exactSum(Real coarse, Real fine) {
   return {sum, fine - (sum - coarse)};
 }
 
+inline DoubleWord exactSumInAnyOrder(Real a, Real b) {
+  Real sum = a + b;
+  Real ofB = sum - a;
+  return {sum, (a - (sum - ofB)) + (b - ofB)};
+}
+
 inline DoubleWord exactProduct(Real a, RealOperand b) {
   Real product = a * b;
   return {product, fma(a, b, -product)};
@@ -32,6 +40,11 @@ inline DoubleWord exactProduct(Real a, RealOperand b) {
 inline DoubleWord operator+(DoubleWord coarse, Real fine) {
   DoubleWord sum = exactSum(coarse.high, fine);
   return {sum.high, sum.low + coarse.low};
+}
+
+inline DoubleWord operator+(Real coarse, DoubleWord fine) {
+  DoubleWord sum = exactSum(coarse, fine.high);
+  return {sum.high, sum.low + fine.low};
 }
 
 inline DoubleWord operator+(DoubleWord coarse, DoubleWord fine) {
@@ -53,6 +66,23 @@ inline DoubleWord operator/(Real a, DoubleWord b) {
   Real quotient = a / b.high;
   Real remainder = fma(-quotient, b.low, fma(-quotient, b.high, a));
   return {quotient, remainder / b.high};
+}
+
+inline DoubleWord operator/(DoubleWord a, DoubleWord b) {
+  Real quotient = a.high / b.high;
+  Real remainder = fma(-quotient, b.low, fma(-quotient, b.high, a.high) + a.low);
+  return {quotient, remainder / b.high};
+}
+
+inline DoubleWord sqrt(DoubleWord x) {
+  Real root = sqrt(x.high);
+  Real remainder = fma(-root, root, x.high) + x.low;
+  return {root, remainder / atLeast(root * 2, root.format().smallestNormal())};
+}
+
+inline DoubleWord select(Mask condition, DoubleWord whenTrue, DoubleWord whenFalse) {
+  return {select(condition, whenTrue.high, whenFalse.high),
+          select(condition, whenTrue.low, whenFalse.low)};
 }
 
 } // namespace sdfuse::sd::elementary

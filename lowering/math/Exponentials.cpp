@@ -1,4 +1,4 @@
-// exp, expm1 and tanh, from exp(n ln(2) + r) = 2^n exp(r).
+// exp, expm1 and the hyperbolic functions, from exp(n ln(2) + r) = 2^n exp(r).
 
 #include "lowering/math/Coefficients.h"
 #include "lowering/math/Functions.h"
@@ -54,6 +54,26 @@ Real beyondLinear(Real r, Real addend) {
   return fma(square, polynomial(r, coefficients::expm1), addend);
 }
 
+/// exp(r + low).
+DoubleWord preciseExp(const Reduction &reduction, RealOperand low) {
+  Real correction = fma(reduction.n, -reduction.ln2Low, low);
+  Real rest = beyondLinear(reduction.rough + correction, correction);
+  DoubleWord linear = exactSum(rest.constant(1), reduction.rough);
+  return exactSum(linear.high, linear.low + rest);
+}
+
+/// (exp(|x|) + sign exp(-|x|)) / 2, which is 2^(n - 1) (exp(r) + sign 4^-n / exp(r)).
+Real hyperbolic(Real x, double sign) {
+  Format format = x.format();
+  Reduction reduction = reduceWholeRange(abs(x));
+  DoubleWord rising = preciseExp(reduction, 0);
+  // Any smaller weight would be lost in the sum just the same.
+  Real n = atMost(reduction.n, format.fractionBits);
+  Real weight = powerOfTwo(bitsOf(format.shiftedBias() - n * 2), format);
+  DoubleWord sum = rising + weight * sign / rising;
+  return scaleWholeRange(sum.rounded() * 0.5, reduction);
+}
+
 } // namespace
 
 Real exp(Real x) {
@@ -65,10 +85,7 @@ Real exp(Real x) {
 Real exp(DoubleWord x) {
   Reduction reduction = reduceWholeRange(x.high);
   Real low = select(abs(x.high) < x.high.format().bias, x.low, 0);
-  Real correction = fma(reduction.n, -reduction.ln2Low, low);
-  Real rest = beyondLinear(reduction.rough + correction, correction);
-  DoubleWord linear = exactSum(low.constant(1), reduction.rough);
-  return scaleWholeRange(linear.high + (linear.low + rest), reduction);
+  return scaleWholeRange(preciseExp(reduction, low).high, reduction);
 }
 
 Real expm1(Real x) {
@@ -83,6 +100,12 @@ Real expm1(Real x) {
   // Halving would round a tiny x.
   return select(abs(x) < 0.25 / format.integerShift(), x, half + half);
 }
+
+Real sinh(Real x) {
+  return select(abs(x) < x.format().linearBelow(), x, copySign(hyperbolic(x, -1), x));
+}
+
+Real cosh(Real x) { return hyperbolic(x, 1); }
 
 Real tanh(Real x) {
   Format format = x.format();

@@ -1,4 +1,5 @@
-// log, log1p and pow, from log(2^n (1 + f)) = n ln(2) + 2 atanh(s), where s = f / (2 + f).
+// log, log1p, pow and the inverse hyperbolic functions, from
+// log(2^n (1 + f)) = n ln(2) + 2 atanh(s), where s = f / (2 + f).
 
 #include "lowering/math/Coefficients.h"
 #include "lowering/math/Functions.h"
@@ -13,7 +14,7 @@ struct Reduction {
   Real n, f;
 };
 
-/// `x` is positive and normal. `shiftedBias` is `integerShift` plus the exponent field for n = 0.
+/// `x` is positive and normal. `shiftedBias` is the format's, less any addend to n.
 Reduction reduceNormal(Real x, RealOperand shiftedBias) {
   Format format = x.format();
   Bits lowest = bitsOf(x.constant(std::numbers::sqrt2 / 2));
@@ -26,7 +27,7 @@ Reduction reduceNormal(Real x, RealOperand shiftedBias) {
 Reduction reduce(Real x) {
   Format format = x.format();
   Mask subnormal = x < format.smallestNormal();
-  double shiftedBias = format.integerShift() + format.bias;
+  double shiftedBias = format.shiftedBias();
   return reduceNormal(
       select(subnormal, x * format.integerShift(), x),
       select(subnormal, x.constant(shiftedBias + format.fractionBits), shiftedBias));
@@ -60,6 +61,29 @@ DoubleWord preciseLog(Real x) {
   return {withSpecialCases(x, sum.high), sum.low};
 }
 
+/// `x` is not subnormal, and `shiftedBias` is as `reduceNormal` takes it.
+Real logOfSum(DoubleWord x, RealOperand shiftedBias) {
+  auto [n, f] = reduceNormal(x.high, shiftedBias);
+  auto [s, t] = Series(f);
+  DoubleWord ln2 = doubleWord(f, coefficients::ln2);
+  // The first-order effect of the low word.
+  Real small = fma(-s, t, fma(n, ln2.low, x.low / x.high));
+  return withSpecialCases(x.high, fma(n, ln2.high, f + small));
+}
+
+/// log(x + sqrt(x^2 + addend)), where `x` is not negative and `addend` is 1 or -1.
+Real hyperbolicAngle(Real x, double addend) {
+  Format format = x.format();
+  DoubleWord square = exactProduct(x, x);
+  DoubleWord radicand = exactSumInAnyOrder(square.high, x.constant(addend));
+  DoubleWord root = sqrt(DoubleWord{radicand.high, radicand.low + square.low});
+  DoubleWord sum = addend > 0 ? root + x : x + root;
+  // There the sum is 2 x, which may overflow, so the exponent takes the 2.
+  Mask isLarge = x > format.integerShift();
+  return logOfSum(select(isLarge, DoubleWord{x, x.constant(0)}, sum),
+                  select(isLarge, x.constant(format.shiftedBias() - 1), format.shiftedBias()));
+}
+
 Mask isInteger(Real x) { return equal(floor(x), x); }
 
 } // namespace
@@ -71,15 +95,22 @@ Real log(Real x) {
 }
 
 Real log1p(Real x) {
+  return copySign(logOfSum(exactSum(x.constant(1), x), x.format().shiftedBias()), x);
+}
+
+Real asinh(Real x) {
+  return select(abs(x) < x.format().linearBelow(), x, copySign(hyperbolicAngle(abs(x), 1), x));
+}
+
+Real acosh(Real x) { return select(x < 1, notANumber, hyperbolicAngle(x, -1)); }
+
+Real atanh(Real x) {
   Format format = x.format();
-  Real sum = x + 1;
-  auto [n, f] = reduceNormal(sum, format.integerShift() + format.bias);
-  auto [s, t] = Series(f);
-  // The first-order effect of what the sum rounded off.
-  Real correction = (x - (sum - 1)) / sum;
-  DoubleWord ln2 = doubleWord(x, coefficients::ln2);
-  Real small = fma(-s, t, fma(n, ln2.low, correction));
-  return copySign(withSpecialCases(sum, fma(n, ln2.high, f + small)), x);
+  Real one = x.constant(1);
+  Real magnitude = abs(x);
+  DoubleWord odds = exactSum(one, magnitude) / exactSum(one, -magnitude);
+  Real angle = logOfSum(odds, format.shiftedBias()) * 0.5;
+  return select(magnitude < format.linearBelow(), x, copySign(angle, x));
 }
 
 Real pow(Real x, Real y) {

@@ -24,10 +24,13 @@ Lanes splat(Lanes model, TypedAttr element) {
   return create<arith::ConstantOp>(model, element);
 }
 
-Lanes bitcast(Lanes x, Type element) {
+template <typename Op>
+Lanes convert(Lanes x, Type element) {
   auto vector = dyn_cast<VectorType>(x.value.getType());
-  return create<arith::BitcastOp>(x, vector ? vector.clone(element) : element, x.value);
+  return create<Op>(x, vector ? vector.clone(element) : element, x.value);
 }
+
+Lanes bitcast(Lanes x, Type element) { return convert<arith::BitcastOp>(x, element); }
 
 template <typename Kind, typename Number>
 Value valueLike(Kind model, Either<Kind, Number> operand) {
@@ -78,6 +81,7 @@ Real operator*(RealOperand a, RealOperand b) { return {binary<arith::MulFOp>(a, 
 Real operator/(RealOperand a, RealOperand b) { return {binary<arith::DivFOp>(a, b)}; }
 Real abs(Real x) { return {create<math::AbsFOp>(x, x.value)}; }
 Real floor(Real x) { return {create<math::FloorOp>(x, x.value)}; }
+Real sqrt(Real x) { return {create<math::SqrtOp>(x, x.value)}; }
 
 Real fma(RealOperand a, RealOperand b, RealOperand addend) {
   Real model = a.lanes.value ? a.lanes : b.lanes;
@@ -127,6 +131,23 @@ Real fromBits(Bits bits) {
 Real shiftedInteger(Bits n) {
   Real model = fromBits(n);
   return fromBits(n | bitsOf(model.constant(model.format().integerShift())));
+}
+
+Real toFloat64(Real float32) {
+  return {convert<arith::ExtFOp>(float32, float32.builder->getF64Type())};
+}
+
+Real toFloat32(Real float64) {
+  return {convert<arith::TruncFOp>(float64, float64.builder->getF32Type())};
+}
+
+Bits bitsOfFloat16(Lanes x) {
+  return {convert<arith::ExtUIOp>(bitcast(x, x.builder->getI16Type()), x.builder->getI32Type())};
+}
+
+Lanes float16FromBits(Bits bits) {
+  Builder &types = *bits.builder;
+  return bitcast(convert<arith::TruncIOp>(bits, types.getI16Type()), types.getF16Type());
 }
 
 Bits operator+(BitsOperand a, BitsOperand b) { return {binary<arith::AddIOp>(a, b)}; }

@@ -35,6 +35,10 @@ struct Format {
   double smallestNormal() const { return std::ldexp(1, 1 - bias); }
   /// From here to its double, floats are the integers and their low bits count up from zero.
   double integerShift() const { return std::ldexp(1, fractionBits); }
+  /// The float whose low bits are the exponent field of 1.
+  double shiftedBias() const { return integerShift() + bias; }
+  /// Below this a cube is lost beside the number itself.
+  double linearBelow() const { return std::ldexp(1, -(fractionBits / 2 + 1)); }
 
   template <typename Number>
   llvm::ArrayRef<Number> pick(const PerFormat<Number> &table) const {
@@ -84,6 +88,7 @@ Real operator/(RealOperand a, RealOperand b);
 Real fma(RealOperand a, RealOperand b, RealOperand addend);
 Real abs(Real x);
 Real floor(Real x);
+Real sqrt(Real x);
 Real copySign(Real magnitude, Real sign);
 
 Mask operator<(RealOperand a, RealOperand b);
@@ -107,6 +112,11 @@ Bits bitsOf(Real x);
 Real fromBits(Bits bits);
 /// `integerShift` + `n`, which must fit in the fraction. AVX2 cannot convert a 64-bit integer.
 Real shiftedInteger(Bits n);
+Real toFloat64(Real float32);
+Real toFloat32(Real float64);
+/// The bits of a float16, in the low half of 32.
+Bits bitsOfFloat16(Lanes x);
+Lanes float16FromBits(Bits bits);
 
 Bits operator+(BitsOperand a, BitsOperand b);
 Bits operator-(BitsOperand a, BitsOperand b);

@@ -27,8 +27,12 @@ Real fmod(Real x, Real y) {
     // The divisor times a power of two, so large that the quotient's integer part is a float.
     Real multiple =
         atLeast(significand * binadeOf(rest) * (2 / x.format().integerShift()), divisor);
-    // The quotient may have been rounded up to the next integer.
-    Real left = fma(-floor(rest / multiple), multiple, rest);
+    // The quotient may have been rounded up to the next integer. Halving keeps the product finite
+    // even then, which a processor with no FMA needs.
+    Mask isLarge = rest > 1;
+    Real scale = select(isLarge, x.constant(0.5), 1);
+    Real scaled = fma(-floor(rest / multiple), multiple * scale, rest * scale);
+    Real left = select(isLarge, scaled * 2, scaled);
     return select(unfinished(rest), select(left < 0, left + multiple, left), rest);
   };
   Real start = select((dividend < infinity) & (divisor > 0), dividend, notANumber);

@@ -1,4 +1,4 @@
-// sin and cos, from x = n pi/2 + r, and atan2.
+// sin, cos and tan, from x = n pi/2 + r, and their inverses.
 
 #include "lowering/math/Coefficients.h"
 #include "lowering/math/Functions.h"
@@ -93,14 +93,42 @@ Real negateOnBit(Real x, Bits bits, int position) {
   return fromBits(bitsOf(x) ^ (bits >> position << (x.format().width - 1)));
 }
 
+/// sin(r) - r.high, where `square` is that of r.high.
+Real sinBeyondLinear(DoubleWord r, Real square) {
+  Real cube = square * r.high;
+  return fma(cube, polynomial(square, coefficients::sin), r.low);
+}
+
 /// sin(quadrant pi/2 + r).
 Real sinInQuadrant(Bits quadrant, DoubleWord r) {
   Real square = r.high * r.high;
-  Real cube = square * r.high;
-  Real sine = r.high + fma(cube, polynomial(square, coefficients::sin), r.low);
+  Real sine = r.high + sinBeyondLinear(r, square);
   Real cosine = fma(square, polynomial(square, coefficients::cos), 1);
   return negateOnBit(select(hasBit(quadrant, 0), cosine, sine), quadrant, 1);
 }
+
+/// asin(|x|), or beyond 1/2 half of acos(|x|), which is asin(sqrt((1 - |x|) / 2)).
+struct SmallAngle {
+  Mask isComplement;
+  DoubleWord angle;
+
+  explicit SmallAngle(Real x) : isComplement(abs(x) > 0.5) {
+    Real magnitude = abs(x);
+    Real zero = x.constant(0);
+    Real square = select(isComplement, (1 - magnitude) * 0.5, x * x);
+    DoubleWord sine =
+        select(isComplement, sqrt(DoubleWord{square, zero}), DoubleWord{magnitude, zero});
+    Real cube = square * sine.high;
+    angle = {sine.high, fma(cube, polynomial(square, coefficients::asin), sine.low)};
+  }
+
+  /// n pi/2 + factor angle, where both products are exact.
+  Real combine(Real n, Real factor) const {
+    DoubleWord halfPi = doubleWord(n, coefficients::halfPi);
+    DoubleWord turns{n * halfPi.high, n * halfPi.low};
+    return (turns + DoubleWord{factor * angle.high, factor * angle.low}).rounded();
+  }
+};
 
 } // namespace
 
@@ -112,6 +140,29 @@ Real sin(Real x) {
 Real cos(Real x) {
   auto [quadrant, r] = reduce(abs(x));
   return sinInQuadrant(quadrant + 1, r);
+}
+
+Real tan(Real x) {
+  auto [quadrant, r] = reduce(abs(x));
+  DoubleWord square = r * r;
+  DoubleWord sine = exactSum(r.high, sinBeyondLinear(r, square.high));
+  DoubleWord cosine = x.constant(1) + square * polynomial(square.high, coefficients::cos);
+  Mask isOdd = hasBit(quadrant, 0);
+  Real ratio = (select(isOdd, cosine, sine) / select(isOdd, sine, cosine)).rounded();
+  return negateOnBit(negateOnBit(ratio, quadrant, 0), bitsOf(x), x.format().width - 1);
+}
+
+Real asin(Real x) {
+  SmallAngle small(x);
+  Real n = select(small.isComplement, x.constant(1), 0);
+  return copySign(small.combine(n, select(small.isComplement, x.constant(-2), 1)), x);
+}
+
+Real acos(Real x) {
+  SmallAngle small(x);
+  Real sign = copySign(x.constant(1), x);
+  return small.combine(select(small.isComplement, 1 - sign, 1),
+                       select(small.isComplement, sign * 2, -sign));
 }
 
 Real atan2(Real y, Real x) {

@@ -1,5 +1,4 @@
 #include "ops/families/Elementwise.h"
-#include "ops/families/Trigonometry.h"
 
 #define GET_OP_CLASSES
 #include "ops/families/Math.h.inc"
@@ -57,6 +56,10 @@ Results RsqrtOp::decompose(Tracer &t) {
   return unary(t, Floats, [](Tensor x) { return 1 / sqrt(x); });
 }
 
+Results AtanOp::decompose(Tracer &t) {
+  return unary(t, Floats, [](Tensor x) { return map(Fn::atan2, {x, 1}); });
+}
+
 Results SqrtOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::sqrt)); }
 Results ExpOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::exp)); }
 Results Expm1Op::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::expm1)); }
@@ -64,15 +67,14 @@ Results LogOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::log)
 Results Log1pOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::log1p)); }
 Results SinOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::sin)); }
 Results CosOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::cos)); }
-Results TanOp::decompose(Tracer &t) { return unary(t, Floats, tan); }
-Results AsinOp::decompose(Tracer &t) { return unary(t, Floats, asin); }
-Results AcosOp::decompose(Tracer &t) { return unary(t, Floats, acos); }
-Results AtanOp::decompose(Tracer &t) { return unary(t, Floats, atan); }
-Results SinhOp::decompose(Tracer &t) { return unary(t, Floats, sinh); }
-Results CoshOp::decompose(Tracer &t) { return unary(t, Floats, cosh); }
-Results AsinhOp::decompose(Tracer &t) { return unary(t, Floats, asinh); }
-Results AcoshOp::decompose(Tracer &t) { return unary(t, Floats, acosh); }
-Results AtanhOp::decompose(Tracer &t) { return unary(t, Floats, atanh); }
+Results TanOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::tan)); }
+Results AsinOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::asin)); }
+Results AcosOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::acos)); }
+Results SinhOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::sinh)); }
+Results CoshOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::cosh)); }
+Results AsinhOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::asinh)); }
+Results AcoshOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::acosh)); }
+Results AtanhOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::atanh)); }
 Results TanhOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::tanh)); }
 Results ErfOp::decompose(Tracer &t) { return unary(t, Floats, formulaOf(Fn::erf)); }
 

@@ -162,7 +162,9 @@ void moveShortReductionsInside(const Stage &stage, Schedule &schedule) {
 
 bool isLongFunction(Operation *op) {
   return isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::SinOp, math::CosOp,
-             math::TanhOp, math::ErfOp, math::PowFOp, math::Atan2Op>(op);
+             math::TanOp, math::AsinOp, math::AcosOp, math::SinhOp, math::CoshOp, math::TanhOp,
+             math::AsinhOp, math::AcoshOp, math::AtanhOp, math::ErfOp, math::PowFOp, math::Atan2Op>(
+      op);
 }
 
 Schedule::Schedule(const Stage &stage, const CpuTarget &target)

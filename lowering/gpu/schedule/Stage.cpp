@@ -43,7 +43,9 @@ struct Factors {
 };
 
 int64_t costOf(Operation &op) {
-  if (isa<math::SinOp, math::CosOp, math::PowFOp, math::Atan2Op, arith::RemFOp>(op))
+  if (isa<math::SinOp, math::CosOp, math::TanOp, math::AsinOp, math::AcosOp, math::SinhOp,
+          math::CoshOp, math::AsinhOp, math::AcoshOp, math::AtanhOp, math::PowFOp, math::Atan2Op,
+          arith::RemFOp>(op))
     return 120;
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp,
           arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
