@@ -37,8 +37,10 @@ add_library(sdfuse SHARED
   compile/Codegen.cpp
   compile/Compiler.cpp
   compile/Diagnostics.cpp
+  compile/Host.cpp
   compile/LoadedObject.cpp
   compile/ParallelCodegen.cpp
+  compile/Processor.cpp
   compile/Signature.cpp
   compile/Target.cpp
   compile/Types.cpp

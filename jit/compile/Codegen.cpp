@@ -1,13 +1,15 @@
 #include "jit/compile/Codegen.h"
 
+#include "jit/compile/Host.h"
 #include "jit/support/Unwrap.h"
 #include "lowering/backend/Llvm.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+
+#include <map>
 
 #include <unistd.h>
 
@@ -18,10 +20,10 @@ namespace {
 constexpr const char *pipeline = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
                                  "simplifycfg,loop-mssa(licm))";
 
-std::unique_ptr<llvm::TargetMachine> createHostMachine() {
-  [[maybe_unused]] static const bool hasFailed =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
-  auto builder = valueOrFail(llvm::orc::JITTargetMachineBuilder::detectHost());
+std::unique_ptr<llvm::TargetMachine> createMachine(const Processor &processor) {
+  [[maybe_unused]] static const bool isRegistered = (registerHostBackEnd(), true);
+  llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(processor.triple)};
+  builder.setCPU(processor.model).addFeatures(processor.features);
   builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   // A multiply and an add are fused only where the kernel says so.
   builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Standard;
@@ -29,8 +31,11 @@ std::unique_ptr<llvm::TargetMachine> createHostMachine() {
 }
 
 /// It caches subtargets, which take long to create, and is not thread-safe.
-llvm::TargetMachine &hostMachine() {
-  thread_local std::unique_ptr<llvm::TargetMachine> machine = createHostMachine();
+llvm::TargetMachine &machineFor(const Processor &processor) {
+  thread_local std::map<const Processor *, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine> &machine = machines[&processor];
+  if (!machine)
+    machine = createMachine(processor);
   return *machine;
 }
 
@@ -51,44 +56,46 @@ sd::CpuTarget detectSizes() {
   return cpu;
 }
 
-sd::CpuTarget detectCpu() {
+const sd::CpuTarget &hostSizes() {
+  static const sd::CpuTarget sizes = detectSizes();
+  return sizes;
+}
+
+sd::CpuTarget probeRegisters(const Processor &processor) {
   llvm::LLVMContext context;
   llvm::Module module("probe", context);
   auto *probe = llvm::Function::Create(
       llvm::FunctionType::get(llvm::Type::getVoidTy(context), /*isVarArg=*/false),
       llvm::Function::ExternalLinkage, "probe", module);
   useWidestVectors(*probe);
-  llvm::TargetTransformInfo info = hostMachine().getTargetTransformInfo(*probe);
+  llvm::TargetTransformInfo info = machineFor(processor).getTargetTransformInfo(*probe);
 
-  sd::CpuTarget cpu = detectSizes();
+  sd::CpuTarget cpu = hostSizes();
   cpu.vectorBits = info.getRegisterBitWidth(llvm::TargetTransformInfo::RGK_FixedWidthVector);
   cpu.vectorRegisters = info.getNumberOfRegisters(info.getRegisterClassForType(/*Vector=*/true));
+  cpu.hasFma = processor.architecture() != "x86_64" || processor.has("fma");
   return cpu;
-}
-
-std::string emit(llvm::Module &module, llvm::CodeGenFileType type) {
-  return valueOrFail(sd::emitFile(module, type, hostMachine()));
 }
 
 } // namespace
 
-const sd::CpuTarget &hostCpu() {
-  static const sd::CpuTarget cpu = detectCpu();
-  return cpu;
+sd::CpuTarget cpuTargetFor(const Processor &processor) {
+  thread_local std::map<const Processor *, sd::CpuTarget> targets;
+  if (!targets.contains(&processor))
+    targets[&processor] = probeRegisters(processor);
+  return targets[&processor];
 }
 
 std::string describeHost() {
-  auto host = valueOrFail(llvm::orc::JITTargetMachineBuilder::detectHost());
-  std::vector<std::string> features = host.getFeatures().getFeatures();
-  llvm::sort(features);
-  sd::CpuTarget sizes = detectSizes();
-  return llvm::formatv("{0} {1} {2} {3} {4} {5} {6}\n", host.getTargetTriple().str(), host.getCPU(),
-                       llvm::make_range(features.begin(), features.end()), sizes.l1Bytes,
+  const Processor &host = Processor::host();
+  const sd::CpuTarget &sizes = hostSizes();
+  return llvm::formatv("{0} {1} {2} {3} {4} {5} {6}\n", host.triple, host.model,
+                       llvm::make_range(host.features.begin(), host.features.end()), sizes.l1Bytes,
                        sizes.l2Bytes, sizes.l3Bytes, sizes.cores);
 }
 
-void optimizeForHost(llvm::Module &module) {
-  llvm::TargetMachine &machine = hostMachine();
+void optimize(llvm::Module &module, const Processor &processor) {
+  llvm::TargetMachine &machine = machineFor(processor);
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   for (llvm::Function &function : module) {
@@ -100,12 +107,14 @@ void optimizeForHost(llvm::Module &module) {
   failOnError(sd::runLlvmPasses(module, pipeline, machine));
 }
 
-std::string emitObjectFile(llvm::Module &module) {
-  return emit(module, llvm::CodeGenFileType::ObjectFile);
+std::string emitObjectFile(llvm::Module &module, const Processor &processor) {
+  return valueOrFail(
+      sd::emitFile(module, llvm::CodeGenFileType::ObjectFile, machineFor(processor)));
 }
 
-std::string emitAssembly(llvm::Module &module) {
-  return emit(module, llvm::CodeGenFileType::AssemblyFile);
+std::string emitAssembly(llvm::Module &module, const Processor &processor) {
+  return valueOrFail(
+      sd::emitFile(module, llvm::CodeGenFileType::AssemblyFile, machineFor(processor)));
 }
 
 } // namespace sdfuse

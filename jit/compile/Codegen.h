@@ -1,10 +1,9 @@
-// From LLVM IR to machine code for the host.
+// From LLVM IR to machine code.
 
 #pragma once
 
+#include "jit/compile/Processor.h"
 #include "lowering/cpu/Target.h"
-
-#include <string>
 
 namespace llvm {
 class Module;
@@ -12,14 +11,16 @@ class Module;
 
 namespace sdfuse {
 
-const sd::CpuTarget &hostCpu();
-/// All that the code for the host depends on, as text. Far quicker than `hostCpu`.
+/// The processor's registers, with the host's caches and cores.
+sd::CpuTarget cpuTargetFor(const Processor &processor);
+/// All that code depends on, apart from the processor that it names, as text. Far quicker than
+/// `cpuTargetFor`.
 std::string describeHost();
 
-/// Sets the host as the module's target, and tidies the code.
-void optimizeForHost(llvm::Module &module);
+/// Sets the processor as the module's target, and tidies the code.
+void optimize(llvm::Module &module, const Processor &processor);
 
-std::string emitObjectFile(llvm::Module &module);
-std::string emitAssembly(llvm::Module &module);
+std::string emitObjectFile(llvm::Module &module, const Processor &processor);
+std::string emitAssembly(llvm::Module &module, const Processor &processor);
 
 } // namespace sdfuse

@@ -235,10 +235,10 @@ std::string toText(const auto &printable) {
   return text;
 }
 
-ObjectCode compileAfresh(ModuleOp module, llvm::ArrayRef<sd::Stage> stages,
-                         const sd::PipelineOptions &pipeline, int threads) {
+ObjectCode compileAfresh(ModuleOp module, const Target &target, const sd::PipelineOptions &pipeline,
+                         int threads) {
   ObjectCode code;
-  for (const sd::Stage &stage : stages) {
+  for (const sd::Stage &stage : stagesFor(target)) {
     runStage(module, stage, pipeline);
     if (stage.name == sd::primitivesStage)
       readShapes(module, code.signature);
@@ -249,7 +249,8 @@ ObjectCode compileAfresh(ModuleOp module, llvm::ArrayRef<sd::Stage> stages,
   readKernelCode(module, code);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  code.files = emitObjectFiles(*toLlvm(module, context), threadsToCompile(module, threads));
+  code.files = emitObjectFiles(*toLlvm(module, context), *target.processor,
+                               threadsToCompile(module, threads));
   return code;
 }
 
@@ -271,16 +272,22 @@ std::unique_ptr<mlir::MLIRContext> createContext() {
 }
 
 void checkOptions(const CompileOptions &options) {
-  gpuFor(checkedTarget(options), options, /*willRun=*/true);
+  Target target = checkedTarget(options);
+  target.checkHostCanRun();
+  gpuFor(target, options, /*willRun=*/true);
 }
 
 ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose purpose) {
   Target target = checkedTarget(options);
+  // An exported library checks the machine that loads it.
+  if (purpose != Purpose::Export)
+    target.checkHostCanRun();
   sd::GpuTarget gpu = gpuFor(target, options, /*willRun=*/true);
   auto compile = [&] {
-    return compileAfresh(module, stagesFor(target),
-                         {options.fuse, purpose == Purpose::Explain, hostCpu(), gpu},
-                         options.threads);
+    return compileAfresh(
+        module, target,
+        {options.fuse, purpose == Purpose::Explain, cpuTargetFor(*target.processor), gpu},
+        options.threads);
   };
   auto source = [&] {
     requireRoomToCompile(module);
@@ -289,7 +296,7 @@ ObjectCode compileModule(ModuleOp module, const CompileOptions &options, Purpose
     std::string text =
         target.isGpu()
             ? llvm::formatv("cuda {0} {1} {2} {3}", sm, multiprocessors, tf32, portable).str()
-            : "cpu";
+            : options.target;
     text += options.fuse ? " fused\n" : " unfused\n";
     llvm::raw_string_ostream stream(text);
     module.print(stream, mlir::OpPrintingFlags().printGenericOpForm().assumeVerified());
@@ -319,8 +326,9 @@ std::string printAfterStage(ModuleOp module, std::string_view stage,
     fail("there is no stage '{0}'; the stages are {1}", stage, llvm::join(names, ", "));
   if (stage == graphStage)
     return toText(*module);
-  sd::PipelineOptions pipeline{
-      .fuse = options.fuse, .cpu = hostCpu(), .gpu = gpuFor(target, options, /*willRun=*/false)};
+  sd::PipelineOptions pipeline{.fuse = options.fuse,
+                               .cpu = cpuTargetFor(*target.processor),
+                               .gpu = gpuFor(target, options, /*willRun=*/false)};
   for (const sd::Stage &next : stagesFor(target)) {
     runStage(module, next, pipeline);
     if (next.name != llvm::StringRef(stage))
@@ -331,8 +339,8 @@ std::string printAfterStage(ModuleOp module, std::string_view stage,
   }
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = toLlvm(module, context);
-  optimizeForHost(*translated);
-  return stage == llvmIrStage ? toText(*translated) : emitAssembly(*translated);
+  optimize(*translated, *target.processor);
+  return stage == llvmIrStage ? toText(*translated) : emitAssembly(*translated, *target.processor);
 }
 
 } // namespace sdfuse

@@ -1,5 +1,6 @@
 #include "jit/compile/LoadedObject.h"
 
+#include "jit/compile/Host.h"
 #include "jit/runtime/Fork.h"
 #include "jit/support/Unwrap.h"
 
@@ -61,7 +62,7 @@ abi::Entry LoadedObject::entry(const std::string &name) const {
   if (!symbol)
     fail("cannot link the compiled code: {0} {1}", llvm::toString(symbol.takeError()),
          std::exchange(linker().lastError, {}));
-  return symbol->toPtr<abi::Entry>();
+  return entryAt(symbol->getAddress().getValue());
 }
 
 } // namespace sdfuse

@@ -22,6 +22,7 @@ struct Part {
   llvm::StringSet<> functions;
   size_t instructions = 0;
   llvm::StringRef bitcode;
+  const Processor *processor = nullptr;
   std::string file;
   std::exception_ptr error;
 
@@ -38,8 +39,8 @@ struct Part {
         function.setDSOLocal(false);
       }
       failOnError(module->materializeAll());
-      optimizeForHost(*module);
-      file = emitObjectFile(*module);
+      optimize(*module, *processor);
+      file = emitObjectFile(*module, *processor);
     } catch (...) {
       error = std::current_exception();
     }
@@ -66,11 +67,12 @@ std::vector<Part> divide(llvm::Module &module, size_t maxParts) {
 
 } // namespace
 
-std::vector<std::string> emitObjectFiles(llvm::Module &module, int maxThreads) {
+std::vector<std::string> emitObjectFiles(llvm::Module &module, const Processor &processor,
+                                         int maxThreads) {
   std::vector<Part> parts = divide(module, runtime::usableThreads(maxThreads));
   if (parts.size() == 1) {
-    optimizeForHost(module);
-    return {emitObjectFile(module)};
+    optimize(module, processor);
+    return {emitObjectFile(module, processor)};
   }
 
   // A kernel may be in another file than its launch. Constants are copied into each.
@@ -79,8 +81,10 @@ std::vector<std::string> emitObjectFiles(llvm::Module &module, int maxThreads) {
   std::string bitcode;
   llvm::raw_string_ostream stream(bitcode);
   llvm::WriteBitcodeToFile(module, stream);
-  for (Part &part : parts)
+  for (Part &part : parts) {
     part.bitcode = bitcode;
+    part.processor = &processor;
+  }
 
   auto address = reinterpret_cast<abi::Word>(parts.data());
   runtime::runOnWorkers(

@@ -75,7 +75,7 @@ struct KernelFacts {
   Formula bytesWritten;
 };
 
-enum class Purpose : uint8_t { Run, Explain };
+enum class Purpose : uint8_t { Run, Explain, Export };
 
 /// A compiled function, before it is loaded.
 struct ObjectCode {

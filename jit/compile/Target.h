@@ -1,5 +1,7 @@
 #pragma once
 
+#include "jit/compile/Processor.h"
+
 #include "sdfuse/Array.h"
 
 #include <optional>
@@ -12,7 +14,11 @@ struct Target {
   explicit Target(std::string_view name);
 
   bool isGpu() const { return device != onHost; }
+  /// Refuses a processor that has instructions which the host lacks.
+  void checkHostCanRun() const;
 
+  /// With a GPU, that of the code which launches the kernels.
+  const Processor *processor = &Processor::host();
   int device = onHost;
   /// Whether the name gives the device's number.
   bool namesDevice = false;

@@ -1,5 +1,6 @@
 #include "sdfuse/Export.h"
 
+#include "jit/compile/Target.h"
 #include "jit/export/CInterface.h"
 #include "jit/export/Linker.h"
 #include "jit/export/Manifest.h"
@@ -8,7 +9,6 @@
 #include "jit/support/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/TargetParser/Host.h"
 
 // Runtime.cpp and all that it needs, as one object file that the build makes.
 __asm__(".pushsection .rodata\n"
@@ -20,20 +20,6 @@ using std::filesystem::path;
 
 namespace sdfuse {
 namespace {
-
-/// Those of this processor that generated code may use. The rest concern the operating system.
-std::vector<std::string> usedFeatures() {
-  constexpr llvm::StringLiteral families[] = {"avx",  "bmi",   "egpr",     "f16c",   "fma",
-                                              "gfni", "lzcnt", "movbe",    "popcnt", "sse",
-                                              "ssse", "bf16",  "fullfp16", "neon",   "sve"};
-  std::vector<std::string> features;
-  for (const auto &feature : llvm::sys::getHostCPUFeatures())
-    if (feature.getValue() && llvm::any_of(families, [&](llvm::StringRef family) {
-          return feature.getKey().starts_with(family);
-        }))
-      features.push_back(feature.getKey().str());
-  return features;
-}
 
 /// Returns where each starts.
 std::vector<int64_t> addArrays(Linker &linker, const Slice &slice) {
@@ -63,7 +49,7 @@ Slice sliceToExport(const Graph &graph, const ExportOptions &options) {
 ObjectCode compileFrozen(Slice &slice, const CompileOptions &options) {
   auto lock = slice.graph().open();
   slice.freezeVariables();
-  return slice.compileCode({}, options, Purpose::Run);
+  return slice.compileCode({}, options, Purpose::Export);
 }
 
 std::string prefixFor(llvm::StringRef stem, const std::string &chosen) {
@@ -95,8 +81,9 @@ void writeFile(const path &file, llvm::StringRef contents) {
 } // namespace
 
 path exportLibrary(const Graph &graph, const path &library, const ExportOptions &options) {
-  if (options.compile.target != "cpu")
-    fail("a library can be compiled only for the target 'cpu', not '{0}'", options.compile.target);
+  Target target(options.compile.target);
+  if (target.isGpu())
+    fail("a library can be compiled only for a CPU, not for '{0}'", options.compile.target);
   if (library.extension() != ".so")
     fail("the name of the library '{0}' must end in .so", library.string());
   std::string stem = library.stem();
@@ -114,7 +101,7 @@ path exportLibrary(const Graph &graph, const path &library, const ExportOptions 
   CInterface interface = describeInC(prefix, slice.parts().inputs, outputs);
 
   Linker linker;
-  Manifest manifest{code.signature, addArrays(linker, slice), usedFeatures(),
+  Manifest manifest{code.signature, addArrays(linker, slice), target.processor->usedFeatures(),
                     options.compile.threads};
   linker.addData("sdfuseManifest", {toBytes(manifest)});
   linker.addFile("interface.c", interface.source);

@@ -1,3 +1,4 @@
+import platform
 import subprocess
 import sys
 
@@ -47,7 +48,8 @@ def test_another_graph_or_option_is_another_entry(home):
     run_a_graph()
     run_a_graph(scale=np.nextafter(np.float32(2), 3))
     run_a_graph(fuse=False)
-    assert len(entries(home)) == 3
+    run_a_graph(target="cpu:x86-64" if platform.machine() == "x86_64" else "cpu:armv8-a")
+    assert len(entries(home)) == 4
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,13 @@ sdfuse_unit_test(api-tests
   api/ExecTest.cpp
   api/FunctionTest.cpp
   api/GraphTest.cpp
+  api/LargeTest.cpp
   api/OverlapTest.cpp
   api/SharingTest.cpp
   api/TrainerTest.cpp)
+
+sdfuse_unit_test(far-link-test api/FarLinkTest.cpp)
+target_link_libraries(far-link-test PRIVATE sdfuse_runtime)
 
 sdfuse_unit_test(samediff-tests
   samediff/ReadTest.cpp

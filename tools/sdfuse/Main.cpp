@@ -77,7 +77,9 @@ private:
     CLI::App &command = add(name, chosen, help, inputsHelp + ("\nExamples:\n" + examples));
     InputRequest &inputs = request.inputs;
     command.add_option("inputs", inputs.files, "The input files")->type_name("[NAME=]FILE");
-    command.add_option("--target", request.compile.target, "cpu, cuda or cuda:N")
+    command
+        .add_option("--target", request.compile.target,
+                    "cpu, an instruction set such as cpu:x86-64-v3, cuda or cuda:N")
         ->capture_default_str();
     command.add_option("--threads", request.compile.threads, "The most threads; 0 for all");
     command.add_flag("--tf32", request.compile.tf32, "Let a GPU use TensorFloat-32");

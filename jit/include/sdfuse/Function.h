@@ -14,7 +14,8 @@ class Callable;
 class DeviceArray;
 
 struct CompileOptions {
-  /// "cpu", "cuda", a device such as "cuda:1", or an architecture such as "cuda:sm_80".
+  /// "cpu", "cuda", a device such as "cuda:1", or an architecture such as "cpu:x86-64-v3" or
+  /// "cuda:sm_80".
   std::string target = "cpu";
   /// The most threads that a call uses. 0 is as many as the process may run at once.
   int threads = 0;
