@@ -10,18 +10,20 @@ if(SDFUSE_SANITIZE)
   target_compile_options(sdfuse_export_runtime PRIVATE -fno-sanitize=all)
 endif()
 
-set(runtime ${CMAKE_CURRENT_BINARY_DIR}/runtime.o)
+# ccache does not see what `.incbin` reads, so Embed.S is assembled here, without it.
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.o)
 add_custom_command(
-  OUTPUT ${runtime}
-  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o ${runtime} $<TARGET_OBJECTS:sdfuse_export_runtime>
+  OUTPUT ${embedded}
+  BYPRODUCTS runtime.o
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -o runtime.o $<TARGET_OBJECTS:sdfuse_export_runtime>
           $<TARGET_FILE:sdfuse_runtime> $<TARGET_FILE:LLVMTargetParser> $<TARGET_FILE:LLVMSupport>
           $<TARGET_FILE:LLVMDemangle>
-  DEPENDS $<TARGET_OBJECTS:sdfuse_export_runtime> sdfuse_export_runtime sdfuse_runtime
+  COMMAND ${CMAKE_C_COMPILER} -c ${CMAKE_CURRENT_SOURCE_DIR}/Embed.S -o ${embedded}
+  DEPENDS $<TARGET_OBJECTS:sdfuse_export_runtime> sdfuse_export_runtime sdfuse_runtime Embed.S
   COMMAND_EXPAND_LISTS
   COMMENT "Linking the runtime of exported libraries")
-add_custom_target(sdfuse_export_object DEPENDS ${runtime})
+add_custom_target(sdfuse_export_object DEPENDS ${embedded})
 
 add_dependencies(sdfuse sdfuse_export_object)
 target_sources(sdfuse PRIVATE CInterface.cpp Export.cpp Linker.cpp)
-set_source_files_properties(Export.cpp TARGET_DIRECTORY sdfuse PROPERTIES
-  OBJECT_DEPENDS ${runtime} COMPILE_DEFINITIONS SDFUSE_EXPORTED_RUNTIME="${runtime}")
+target_link_libraries(sdfuse PRIVATE ${embedded})

@@ -10,10 +10,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 
-// Runtime.cpp and all that it needs, as one object file that the build makes.
-__asm__(".pushsection .rodata\n"
-        "sdfuseRuntimeStart: .incbin \"" SDFUSE_EXPORTED_RUNTIME "\"\n"
-        "sdfuseRuntimeEnd: .popsection");
+// Embed.S defines these.
 extern "C" [[gnu::visibility("hidden")]] const char sdfuseRuntimeStart[], sdfuseRuntimeEnd[];
 
 using std::filesystem::path;
