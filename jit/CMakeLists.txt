@@ -71,6 +71,7 @@ add_library(sdfuse SHARED
   graph/Step.cpp
   graph/TypedMethods.cpp
   graph/Value.cpp
+  support/Version.cpp
   training/ProgressBar.cpp
   training/Schedule.cpp
   training/Trainer.cpp
@@ -79,8 +80,8 @@ add_library(sdfuse SHARED
   training/Updates.cpp)
 add_library(sdfuse::sdfuse ALIAS sdfuse)
 target_compile_features(sdfuse PUBLIC cxx_std_20)
-target_include_directories(sdfuse PUBLIC include)
-target_include_directories(sdfuse SYSTEM PUBLIC ${SDFUSE_GENERATED}/include)
+target_include_directories(sdfuse PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(sdfuse SYSTEM PUBLIC $<BUILD_INTERFACE:${SDFUSE_GENERATED}/include>)
 target_link_libraries(sdfuse PRIVATE sdfuse_lowering sdfuse_ops sdfuse_runtime)
 sdfuse_precompile_mlir(sdfuse)
 # Only the public API is exported, and the library's own calls to it are direct.
@@ -88,6 +89,23 @@ set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_
 target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 # The disk cache tells builds apart by this.
 target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)
+
+set_source_files_properties(support/Version.cpp PROPERTIES
+  COMPILE_DEFINITIONS SDFUSE_VERSION="${PROJECT_VERSION}")
+set_target_properties(sdfuse PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(SDFUSE_STATIC_LLVM)
+  # Another LLVM in the process must never meet ours. Packed relocations load faster.
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(sdfuse PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined
+    LINKER:-z,pack-relative-relocs $<$<CONFIG:Release>:LINKER:--strip-all>)
+  # Protobuf is beside it in a wheel, and in a folder beside it in an installed tree.
+  set_target_properties(sdfuse PROPERTIES
+    LINK_DEPENDS ${exports} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/sdfuse")
+else()
+  # libMLIR is not on the loader's path.
+  set_target_properties(sdfuse PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+endif()
 
 add_subdirectory(export)
 add_subdirectory(formats/onnx)

@@ -71,7 +71,7 @@ def add_libraries(binary: Path, libraries: Path) -> None:
 def assemble(build: Path, bundle: Path) -> None:
     modules = add_python(bundle)
     copy(build / "python/sdfuse", modules / "sdfuse")
-    built = "lib/libsdfuse.so", "emulator/libcuda.so.1", *(f"bin/{name}-tests" for name in TESTS)
+    built = "emulator/libcuda.so.1", *(f"bin/{name}-tests" for name in TESTS)
     for name in built:
         copy(build / name, bundle / name)
     extensions = *modules.glob("sdfuse/*.so"), *modules.glob("lib-dynload/*.so")

@@ -23,7 +23,7 @@ add_security_suite() {
 install_system_packages() {
   local packages=(
     ccache clang-22 clang-format-22 clang-tidy-22 cmake dataset-fashion-mnist flatbuffers-compiler
-    gcc git libbenchmark-dev libclang-rt-22-dev libcli11-dev libcsv-dev libflatbuffers-dev
+    g++ gcc git libbenchmark-dev libclang-rt-22-dev libcli11-dev libcsv-dev libflatbuffers-dev
     libgmock-dev libgtest-dev libmlir-22-dev libonnx-dev libprotobuf-dev libzip-dev libzstd-dev
     lld-22 llvm-22-dev llvm-22-tools maven mlir-22-tools ninja-build nlohmann-json3-dev
     openjdk-17-jdk-headless patchelf protobuf-compiler python3-dev python3-venv xz-utils zlib1g-dev

@@ -4,9 +4,15 @@
 
   <groupId>sdfuse</groupId>
   <artifactId>sdfuse-parent</artifactId>
-  <version>0.1.0</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
   <description>Runs SameDiff graphs and ND4J's ops as fused native code.</description>
+
+  <licenses>
+    <license>
+      <name>Apache-2.0 WITH LLVM-exception</name>
+    </license>
+  </licenses>
 
   <modules>
     <module>core</module>
@@ -74,6 +80,27 @@
   </dependencies>
 
   <build>
+    <plugins>
+      <!-- Writes the version's number into the poms that are installed. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.0</version>
+        <configuration>
+          <flattenMode>resolveCiFriendliesOnly</flattenMode>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <updatePomFile>true</updatePomFile>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -90,6 +117,13 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
+          <configuration>
+            <archive>
+              <manifest>
+                <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+              </manifest>
+            </archive>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>

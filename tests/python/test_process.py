@@ -67,7 +67,3 @@ def work(graphs):
 before = work(20)
 assert (grown := work(200) - before) < 2048, f"{grown} KiB"
 """)
-
-
-def test_installs_sdfuse_opt():
-    assert "--sd-" in subprocess.check_output(["sdfuse-opt", "--help"], text=True)

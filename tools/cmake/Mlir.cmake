@@ -1,9 +1,9 @@
 # Finds LLVM and MLIR, and defines how the project's libraries and TableGen outputs are declared.
 
-find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-
-# libMLIR is not on the loader's path.
-set(CMAKE_INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+find_package(MLIR 22.1 CONFIG HINTS /usr/lib/llvm-22)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "Building sdfuse needs MLIR 22.1. On Debian 12, tools/setup installs it.")
+endif()
 
 # Generated headers go into a system directory: warnings about them are not ours to fix.
 set(SDFUSE_GENERATED ${PROJECT_BINARY_DIR}/generated)
@@ -16,7 +16,7 @@ if(SDFUSE_STATIC_LLVM)
   # MLIR's own targets would bring in the shared libLLVM. The linker takes only the members in use.
   file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
   list(JOIN archives "," archives)
-  target_link_libraries(sdfuse_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>" z zstd)
+  target_link_libraries(sdfuse_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>" z libzstd.a)
   target_link_options(sdfuse_mlir INTERFACE LINKER:--gc-sections)
 else()
   target_link_libraries(sdfuse_mlir INTERFACE MLIR LLVM)

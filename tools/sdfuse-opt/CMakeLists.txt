@@ -1,2 +1,16 @@
+add_library(sdfuse_opt_driver OBJECT Driver.cpp)
+target_compile_definitions(sdfuse_opt_driver PRIVATE SDFUSE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sdfuse_opt_driver PRIVATE sdfuse_lowering)
+set_target_properties(sdfuse_opt_driver PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+sdfuse_precompile_mlir(sdfuse_opt_driver)
+
 add_executable(sdfuse-opt Main.cpp)
-target_link_libraries(sdfuse-opt PRIVATE sdfuse_lowering)
+target_include_directories(sdfuse-opt PRIVATE ${PROJECT_SOURCE_DIR})
+if(SDFUSE_STATIC_LLVM)
+  target_link_libraries(sdfuse PRIVATE sdfuse_opt_driver)
+  target_link_libraries(sdfuse-opt PRIVATE $<LINK_ONLY:sdfuse>)
+else()
+  target_link_libraries(sdfuse-opt PRIVATE sdfuse_opt_driver)
+  set_target_properties(sdfuse-opt PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+endif()

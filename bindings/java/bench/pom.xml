@@ -5,7 +5,7 @@
   <parent>
     <groupId>sdfuse</groupId>
     <artifactId>sdfuse-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>sdfuse-bench</artifactId>
 

@@ -5,12 +5,14 @@
   <parent>
     <groupId>sdfuse</groupId>
     <artifactId>sdfuse-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>sdfuse</artifactId>
 
   <properties>
-    <sdfuse.build>${sdfuse.root}/build</sdfuse.build>
+    <!-- Beside build/, so that ccache sees the same relative paths in both. -->
+    <sdfuse.build>${sdfuse.root}/build-jar</sdfuse.build>
+    <sdfuse.native>${project.build.directory}/native</sdfuse.native>
   </properties>
 
   <dependencies>
@@ -29,12 +31,12 @@
   <build>
     <resources>
       <resource>
-        <directory>${sdfuse.build}/lib</directory>
+        <directory>${sdfuse.native}/lib</directory>
         <targetPath>sdfuse/${os.name}-${os.arch}</targetPath>
-        <includes>
-          <include>libsdfuse.so</include>
-          <include>libsdfuse_jni.so</include>
-        </includes>
+      </resource>
+      <resource>
+        <directory>${sdfuse.native}/licenses</directory>
+        <targetPath>META-INF</targetPath>
       </resource>
     </resources>
     <plugins>
@@ -57,6 +59,8 @@
                 <argument>-B${sdfuse.build}</argument>
                 <argument>-GNinja</argument>
                 <argument>-DSDFUSE_BUILD_JAVA=ON</argument>
+                <argument>-DSDFUSE_BUILD_TESTS=OFF</argument>
+                <argument>-DSDFUSE_STATIC_LLVM=ON</argument>
                 <argument>--log-level=WARNING</argument>
               </arguments>
             </configuration>
@@ -73,6 +77,21 @@
                 <argument>${sdfuse.build}</argument>
                 <argument>--target</argument>
                 <argument>sdfuse_jni</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>gather</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <arguments>
+                <argument>--install</argument>
+                <argument>${sdfuse.build}</argument>
+                <argument>--component=jar</argument>
+                <argument>--prefix=${sdfuse.native}</argument>
               </arguments>
             </configuration>
           </execution>

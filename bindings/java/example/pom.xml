@@ -16,7 +16,8 @@
     <dependency>
       <groupId>sdfuse</groupId>
       <artifactId>sdfuse</artifactId>
-      <version>0.1.0</version>
+      <!-- ../.mvn/maven.config has the number to write here. -->
+      <version>${revision}</version>
     </dependency>
     <dependency>
       <groupId>org.nd4j</groupId>

@@ -5,7 +5,7 @@
   <parent>
     <groupId>sdfuse</groupId>
     <artifactId>sdfuse-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>sdfuse-spark</artifactId>
 
@@ -28,6 +28,15 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>${sdfuse.root}</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

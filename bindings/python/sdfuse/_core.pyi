@@ -9,6 +9,8 @@ from ._op_group import Operand
 
 _Ref: TypeAlias = Value | str
 
+__version__: str
+
 class Error(Exception):
     """Anything wrong with a graph or an input."""
 

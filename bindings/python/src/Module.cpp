@@ -3,6 +3,7 @@
 #include "sdfuse/Exec.h"
 #include "sdfuse/Initializers.h"
 #include "sdfuse/Training.h"
+#include "sdfuse/Version.h"
 
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
@@ -99,6 +100,7 @@ static void bindInitializers(nb::module_ &module) {
 NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
   using namespace sdfuse::python;
   importNumpy();
+  module.attr("__version__") = sdfuse::version();
   // A schedule written in Python often refers to its module, which then outlives the check.
   nb::set_leak_warnings(false);
   nb::exception<sdfuse::Error> error(module, "Error");

@@ -136,6 +136,9 @@ typedef struct {
   bool tf32;
 } sdfuse_training_options;
 
+/* That of the library which is loaded, as MAJOR.MINOR.PATCH. */
+const char *sdfuse_version(void);
+
 /* The message of this thread's last failure, valid until its next one. */
 const char *sdfuse_last_error(void);
 

@@ -7,3 +7,4 @@
 #include "sdfuse/Export.h"
 #include "sdfuse/Graph.h"
 #include "sdfuse/Initializers.h"
+#include "sdfuse/Version.h"

@@ -9,6 +9,10 @@ import java.util.List;
 
 /** Loads the libraries that the jar carries, and leaves no file behind. */
 final class NativeLibraries {
+  /** Each needs those before it, which the loader then knows by their sonames. */
+  private static final List<String> NAMES =
+      List.of("libprotobuf-lite.so", "libsdfuse.so", "libsdfuse_jni.so");
+
   private NativeLibraries() {}
 
   static void load() {
@@ -16,7 +20,7 @@ final class NativeLibraries {
     try {
       Path folder = Files.createTempDirectory("sdfuse");
       try {
-        for (String name : List.of("libsdfuse.so", "libsdfuse_jni.so")) {
+        for (String name : NAMES) {
           load(platform + "/" + name, folder.resolve(name));
         }
       } finally {
