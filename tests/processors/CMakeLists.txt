@@ -10,7 +10,8 @@ target_compile_definitions(sdfuse-on-emulator PRIVATE
 target_link_libraries(sdfuse-on-emulator PRIVATE
   $<TARGET_PROPERTY:sdfuse,LINK_LIBRARIES> Python::Python)
 target_link_options(sdfuse-on-emulator PRIVATE $<TARGET_PROPERTY:sdfuse,LINK_OPTIONS>)
-set_target_properties(sdfuse-on-emulator PROPERTIES
+get_target_property(soversion sdfuse SOVERSION)
+set_target_properties(sdfuse-on-emulator PROPERTIES SOVERSION ${soversion}
   OUTPUT_NAME sdfuse LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/processors)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
