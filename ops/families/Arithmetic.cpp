@@ -70,7 +70,10 @@ Results ClipByValueOp::decompose(Tracer &t) {
   auto [x, low, high] = t.operands<3>();
   if (!t.expect().isNumeric(x).isScalar(low).isScalar(high))
     return {};
-  return {clip(x, scalarLike(low, x), scalarLike(high, x))};
+  // The bounds may be computed, so a NaN in either must reach the result. `atLeast` would drop it.
+  Tensor bottom = scalarLike(low, x);
+  Tensor top = select(equal(bottom, bottom), scalarLike(high, x), bottom);
+  return {minimum(top, atLeast(x, bottom))};
 }
 
 Results CastOp::decompose(Tracer &t) {

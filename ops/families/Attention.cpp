@@ -11,7 +11,8 @@ namespace sdfuse::sd {
 /// What does not depend on whether the operands are projected first.
 static Checks &canAttend(Checks &checks, const Input &queries, const Input &keys,
                          const Input &values, const Input &mask) {
-  checks.isFloat(queries);
+  if (!checks.isFloat(queries))
+    return checks;
   for (const Input &operand : {keys, values}) {
     checks.sameDType(operand, queries).rank(operand, queries.rank());
     for (int64_t axis : axisRange(0, queries.rank() - 2))

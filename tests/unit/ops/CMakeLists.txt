@@ -4,11 +4,14 @@ set(tests CornersTest.cpp EdgeCasesTest.cpp Nd4jDifferencesTest.cpp Nd4jVectorsT
 # Optimizing these takes far longer than it saves; the references spend their time in Nd.cpp.
 set_source_files_properties(${rows} ${tests} PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(op-tests ${rows} ${tests} Nd.cpp Row.cpp Trials.cpp)
+add_library(op-table STATIC ${rows} Nd.cpp Row.cpp Trials.cpp)
+target_link_libraries(op-table PUBLIC sdfuse::sdfuse GTest::gtest)
+
+add_executable(op-tests ${tests})
 target_compile_definitions(op-tests PRIVATE
   SDFUSE_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
 target_include_directories(op-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(op-tests PRIVATE sdfuse::sdfuse GTest::gtest_main $<LINK_ONLY:sdfuse_mlir>)
+target_link_libraries(op-tests PRIVATE op-table GTest::gtest_main $<LINK_ONLY:sdfuse_mlir>)
 
 # There are over a thousand tests, so a process runs many.
 set(shards 4)

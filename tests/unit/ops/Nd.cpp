@@ -19,20 +19,24 @@ int64_t Nd::offsetOf(const Index &index) const {
   return offset;
 }
 
+void checkIndices(const Nd &indices, const Shape &extents) {
+  for (int64_t i = 0; i < indices.size(); ++i)
+    if (indices.data[i] < 0 || indices.data[i] >= extents[i % extents.size()])
+      throw OutOfRange();
+}
+
 void forEachIndex(const Shape &shape, const std::function<void(const Index &)> &visit) {
   Index index(shape.size());
   for (int64_t left = elementCount(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0;) {
-      index[axis] = (index[axis] + 1) % shape[axis];
-      if (index[axis] != 0)
-        break;
-    }
+    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+      index[axis] = 0;
   }
 }
 
 Nd generate(const Shape &shape, const std::function<double(const Index &)> &element) {
   Nd result(shape, {});
+  result.data.reserve(elementCount(shape));
   forEachIndex(shape, [&](const Index &index) { result.data.push_back(element(index)); });
   return result;
 }
@@ -54,7 +58,12 @@ Shape broadcastShape(const Shape &a, const Shape &b) {
 }
 
 Nd each(const Nd &x, const Nd &y, const std::function<double(double, double)> &f) {
-  return generate(broadcastShape(x.shape, y.shape), [&](const Index &i) { return f(x[i], y[i]); });
+  if (x.shape != y.shape)
+    return generate(broadcastShape(x.shape, y.shape),
+                    [&](const Index &i) { return f(x[i], y[i]); });
+  Nd result = x;
+  std::ranges::transform(x.data, y.data, result.data.begin(), f);
+  return result;
 }
 
 Nd broadcastTo(const Nd &x, const Shape &shape) {
@@ -65,6 +74,39 @@ Nd along(const Nd &vector, int64_t axis, const Nd &model) {
   Shape shape(model.rank(), 1);
   shape[model.axis(axis)] = vector.size();
   return vector.reshaped(shape);
+}
+
+Nd permuted(const Nd &x, Axes order) {
+  if (order.empty()) {
+    order = x.axes();
+    std::ranges::reverse(order);
+  }
+  Shape shape;
+  for (int64_t axis : order)
+    shape.push_back(x.extent(axis));
+  return generate(shape, [&](const Index &to) {
+    Index from(to.size());
+    for (size_t axis = 0; axis < to.size(); ++axis)
+      from[x.axis(order[axis])] = to[axis];
+    return x[from];
+  });
+}
+
+Nd matrixProduct(const Nd &a, const Nd &b) {
+  int64_t depth = a.extent(-1), columns = b.extent(-1);
+  Shape shape =
+      broadcastShape({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
+  shape.insert(shape.end(), {a.extent(-2), columns});
+  return generate(shape, [&](const Index &i) {
+    int64_t row = i[i.size() - 2], column = i.back();
+    // Either operand is read at `i` along one axis, and from its start along the other.
+    int64_t left = a.offsetOf(i) - (depth == 1 ? 0 : column);
+    int64_t right = b.offsetOf(i) - (depth == 1 ? 0 : row * columns);
+    double result = 0;
+    for (int64_t k = 0; k < depth; ++k)
+      result += a.data[left + k] * b.data[right + k * columns];
+    return result;
+  });
 }
 
 Nd operator+(const Nd &x, const Nd &y) { return each(x, y, std::plus()); }
@@ -91,6 +133,8 @@ Nd abs(const Nd &x) {
 
 double larger(double x, double y) { return std::isnan(x) || x >= y ? x : y; }
 double smaller(double x, double y) { return -larger(-x, -y); }
+
+double softplus(double x) { return larger(x, 0) + std::log1p(std::exp(-std::abs(x))); }
 
 double total(const Doubles &numbers) {
   return std::accumulate(numbers.begin(), numbers.end(), 0.0);

@@ -5,12 +5,18 @@
 #include "sdfuse/Array.h"
 
 #include <functional>
+#include <stdexcept>
 
 namespace sdfuse::test {
 
 using Index = std::vector<int64_t>;
 using Axes = std::vector<int64_t>;
 using Doubles = std::vector<double>;
+
+/// An index of a gather, a scatter or a label that the op must refuse.
+struct OutOfRange : std::out_of_range {
+  OutOfRange() : out_of_range("an index is out of range") {}
+};
 
 struct Nd {
   Nd(double scalar = 0) : data{scalar} {} // NOLINT(google-explicit-constructor)
@@ -39,6 +45,9 @@ struct Nds : std::vector<Nd> {
   Nds(const Nd &only) : vector{only} {} // NOLINT(google-explicit-constructor)
 };
 
+/// Throws `OutOfRange` unless each index lies within its extent. The extents repeat, as for tuples.
+void checkIndices(const Nd &indices, const Shape &extents);
+
 /// In row-major order.
 void forEachIndex(const Shape &shape, const std::function<void(const Index &)> &visit);
 Nd generate(const Shape &shape, const std::function<double(const Index &)> &element);
@@ -49,6 +58,10 @@ Shape broadcastShape(const Shape &a, const Shape &b);
 Nd broadcastTo(const Nd &x, const Shape &shape);
 /// A rank-1 array, set along an axis of `model`.
 Nd along(const Nd &vector, int64_t axis, const Nd &model);
+/// No `order` reverses the axes.
+Nd permuted(const Nd &x, Axes order);
+/// Multiplies the matrices in the last two axes, and broadcasts the other axes.
+Nd matrixProduct(const Nd &a, const Nd &b);
 
 Nd operator+(const Nd &x, const Nd &y);
 Nd operator-(const Nd &x, const Nd &y);
@@ -63,6 +76,7 @@ Nd maximum(const Nd &x, const Nd &y);
 /// These propagate NaN, unlike `std::max` and `std::min`.
 double larger(double x, double y);
 double smaller(double x, double y);
+double softplus(double x);
 double total(const Doubles &numbers);
 double largest(const Doubles &numbers);
 

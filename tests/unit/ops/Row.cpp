@@ -1,6 +1,7 @@
 #include "Row.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sdfuse::test {
 
@@ -59,6 +60,19 @@ Axes Call::listAt(size_t input, size_t first) const {
 
 double Call::scalarAt(size_t input, size_t index, double fallback) const {
   return has(input) ? inputs[input].data[0] : targ(index, fallback);
+}
+
+bool isTaken(Takes takes, DType dtype) {
+  return isFloat(dtype) || takes == Takes::Anything ||
+         (takes == Takes::Numbers && dtype != DType::Bool);
+}
+
+double asStored(double exact, DType dtype) {
+  if (dtype == DType::Bool)
+    return exact != 0 ? 1 : 0;
+  if (dtype == DType::UInt8)
+    return static_cast<uint8_t>(static_cast<int64_t>(exact));
+  return isFloat(dtype) ? exact : std::trunc(exact);
 }
 
 DType sameType(DType input, const Arguments &) { return input; }

@@ -81,6 +81,8 @@ struct Call {
   Nds inputs;
   std::vector<bool> isGiven;
   Arguments arguments;
+  /// That of the first input.
+  DType dtype = DType::Float64;
 };
 
 /// A call, at `usualSizes` and in float32, and all of its error that follows the op's name.
@@ -92,6 +94,10 @@ struct Refusal {
 inline constexpr Sizes usualSizes = {3, 5};
 
 enum class Takes : uint8_t { Floats, Numbers, Anything };
+
+bool isTaken(Takes takes, DType dtype);
+/// What integer arithmetic makes of an exact result.
+double asStored(double exact, DType dtype);
 
 using ResultType = std::function<DType(DType input, const Arguments &)>;
 

@@ -11,11 +11,6 @@
 namespace sdfuse::test {
 namespace {
 
-bool isTaken(Takes takes, DType dtype) {
-  return isFloat(dtype) || takes == Takes::Anything ||
-         (takes == Takes::Numbers && dtype != DType::Bool);
-}
-
 class Op : public testing::TestWithParam<size_t> {
 protected:
   static const Row &row() { return opTable()[GetParam()]; }
@@ -116,6 +111,19 @@ TEST_P(Op, Refusals) {
   for (const Refusal &refusal : row().refusals)
     EXPECT_EQ(errorOf(refusal.call, DType::Float32), row().op + ": " + refusal.message);
   EXPECT_EQ(errorOf({}, DType::Float32).rfind(row().op + ": ", 0), 0U) << "with no inputs";
+}
+
+TEST_P(Op, AnInputOfAnyRankIsTakenOrRefused) {
+  for (size_t input = 0; input < firstCase().inputs.size(); ++input) {
+    if (firstCase().inputs[input].kind == Input::Kind::Constant)
+      continue;
+    for (size_t rank = 0; rank <= 5; ++rank) {
+      Case call = firstCase();
+      call.inputs[input].dims = Dims(rank, 2);
+      std::string error = errorOf(call, DType::Float32);
+      EXPECT_TRUE(error == "no error" || error.starts_with(row().op + ": ")) << error;
+    }
+  }
 }
 
 std::string nameOfRow(const testing::TestParamInfo<size_t> &row) { return opTable()[row.param].op; }

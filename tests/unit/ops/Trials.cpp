@@ -27,15 +27,6 @@ static double toleranceOf(DType dtype) {
   }
 }
 
-/// What integer arithmetic makes of an exact result.
-static double asStored(double exact, DType dtype) {
-  if (dtype == DType::Bool)
-    return exact != 0 ? 1 : 0;
-  if (dtype == DType::UInt8)
-    return static_cast<uint8_t>(static_cast<int64_t>(exact));
-  return isFloat(dtype) ? exact : std::trunc(exact);
-}
-
 void expectMatches(const Array &got, const Nd &want) {
   ASSERT_EQ(got.shape(), want.shape);
   Doubles values = got.toDoubles();
@@ -168,7 +159,7 @@ Trials::Sample Trials::draw(const Trial &trial, Sizes sizes, std::optional<doubl
     array = Array::fromDoubles(dtype, values.shape, values.data);
     list.emplace_back(array);
   };
-  Sample sample{{.arguments = trial.call.arguments}};
+  Sample sample{{.arguments = trial.call.arguments, .dtype = trial.setup.dtype}};
   for (const Input &input : trial.call.inputs) {
     DType dtype = input.dtype.value_or(trial.setup.dtype);
     bool isGiven = input.kind != Input::Kind::Absent;

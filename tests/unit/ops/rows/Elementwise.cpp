@@ -59,7 +59,8 @@ static Row withScalar(const std::string &op, Takes takes, const Binary &f, const
 }
 
 static double flooredRemainder(double x, double y) {
-  return std::isinf(x) ? NAN : x - std::floor(x / y) * y;
+  double rest = std::fmod(x, y);
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
 static void addArithmetic(Table &table) {
@@ -85,9 +86,12 @@ static void addArithmetic(Table &table) {
     row.cases = {{{real({m, n}), positive({m, n})}}, {{real({m, 1}), real({n}, -2, -0.5)}}};
     table.push_back(row);
   }
-  // The corners' test has the remainders of negative integers.
-  Row mod = binary("mod", Numbers, flooredRemainder);
-  mod.cases = {{{positive({m, n}), positive({m, n})}}, {{real({m, 1}), real({n}, -2, -0.5)}}};
+  Row mod = binary("mod", Numbers, {});
+  mod.reference = [](const Call &c) {
+    auto truncated = [](double x, double y) { return std::fmod(x, y); };
+    return each(c[0], c[1], isFloat(c.dtype) ? flooredRemainder : truncated);
+  };
+  mod.cases = {{{real({m, n}), positive({m, n})}}, {{real({m, 1}), real({n}, -2, -0.5)}}};
   table.push_back(mod);
   table.push_back(binary("assign", Anything, [](double, double y) { return y; }));
 
@@ -162,6 +166,11 @@ static void addMath(Table &table) {
   table.push_back(unary("erf", Floats, standard(std::erf)));
 }
 
+static Nd selected(const Nd &condition, const Nd &x, const Nd &y) {
+  return generate(broadcastShape(broadcastShape(condition.shape, x.shape), y.shape),
+                  [&](const Index &i) { return condition[i] != 0 ? x[i] : y[i]; });
+}
+
 static void addLogic(Table &table) {
   auto addTest = [&](Row row) {
     row.resultType = fixedType(DType::Bool);
@@ -189,10 +198,7 @@ static void addLogic(Table &table) {
   table.push_back(
       {"select",
        Anything,
-       [](const Call &c) {
-         return generate(broadcastShape(broadcastShape(c[0].shape, c[1].shape), c[2].shape),
-                         [&](const Index &i) { return c[0][i] != 0 ? c[1][i] : c[2][i]; });
-       },
+       [](const Call &c) { return selected(c[0], c[1], c[2]); },
        {{{mask({m, n}), real({m, n}), real({m, n})}}, {{mask({m, 1}), real({n}), real({})}}},
        {{{{real({n}), real({n}), real({n})}}, "condition is float32, expected bool"},
         {{{mask({m}), real({}), real({n})}},
@@ -201,9 +207,8 @@ static void addLogic(Table &table) {
       {"Where",
        Anything,
        [](const Call &c) {
-         Nd condition = c[0].rank() == 1 ? along(c[0], 0, c[1]) : c[0];
-         return generate(c[1].shape,
-                         [&](const Index &i) { return condition[i] != 0 ? c[1][i] : c[2][i]; });
+         bool picksRows = c[0].rank() == 1 && c[1].rank() > 1;
+         return selected(picksRows ? along(c[0], 0, c[1]) : c[0], c[1], c[2]);
        },
        {{{mask({m}), real({m, n}), real({m, n})}}, {{mask({m, n}), real({m, n}), real({m, n})}}},
        {{{{mask({n})}}, "takes 3 inputs (condition, x, y) but got 1"}}});
@@ -260,8 +265,8 @@ static void addActivations(Table &table) {
                    {{{{real({m, n}), real({m})}}, "alpha has shape [3], expected [5]"}}});
   add("selu", [](double x) { return 1.0507009873554805 * elu(x, 1.6732632423543772); });
   add("sigmoid", sigmoid);
-  add("logsigmoid", [](double x) { return std::log(sigmoid(x)); });
-  add("softplus", [](double x) { return std::log(1 + std::exp(x)); });
+  add("logsigmoid", [](double x) { return -softplus(-x); });
+  add("softplus", [](double x) { return softplus(x); });
   add("softsign", [](double x) { return x / (1 + std::abs(x)); });
   add("swish", [](double x) { return x * sigmoid(x); });
   add("hardtanh", [](double x) { return smaller(larger(x, -1), 1); });

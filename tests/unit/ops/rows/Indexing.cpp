@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace sdfuse::test {
 
@@ -27,7 +28,12 @@ static Nds slice(const Call &c) {
   });
 }
 
+static void checkTuples(const Call &c) {
+  checkIndices(c[1], {c[0].shape.begin(), c[0].shape.begin() + c[1].extent(-1)});
+}
+
 static Nd gathered(const Nd &x, const Nd &indices, int64_t axis) {
+  checkIndices(indices, {x.shape[axis]});
   Shape shape = x.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
   return generate(shape, [&](Index i) {
@@ -89,6 +95,7 @@ static Nds gather(const Call &c) {
 }
 
 static Nds scatterAdd(const Call &c) {
+  checkIndices(c[1], {c[0].shape[0]});
   Nd result = c[0];
   forEachIndex(c[2].shape, [&](const Index &i) {
     Index target(i.begin() + c[1].rank(), i.end());
@@ -110,12 +117,14 @@ static Index addressed(const Nd &tuples, const Index &i) {
 }
 
 static Nds gatherNd(const Call &c) {
+  checkTuples(c);
   Shape shape(c[1].shape.begin(), c[1].shape.end() - 1);
   shape.insert(shape.end(), c[0].shape.begin() + c[1].extent(-1), c[0].shape.end());
   return generate(shape, [&](const Index &i) { return c[0][addressed(c[1], i)]; });
 }
 
 static Nds scatterNdUpdate(const Call &c) {
+  checkTuples(c);
   Nd result = c[0];
   forEachIndex(c[2].shape,
                [&](const Index &i) { result.data[result.offsetOf(addressed(c[1], i))] = c[2][i]; });
@@ -129,7 +138,7 @@ static Nds oneHot(const Call &c) {
   return generate(shape, [&](Index i) {
     int64_t position = i[axis];
     i.erase(i.begin() + axis);
-    return c[0][i] == position ? c.targ(0, 1) : c.targ(1, 0);
+    return std::trunc(c[0][i]) == position ? c.targ(0, 1) : c.targ(1, 0);
   });
 }
 

@@ -24,34 +24,33 @@ static Nd product(Nd a, Nd b) {
     return sum(a * b, {-1}, false);
   if (a.rank() == 1)
     return sum(a.reshaped({a.size(), 1}) * b, {-2}, false);
-  a.shape.push_back(1);
-  b.shape.insert(b.shape.end() - 2, 1);
-  return sum(a * b, {-2}, false);
+  return matrixProduct(a, b);
 }
 
 static Nds matmul(const Call &c) {
   Nd result = product(transposed(c[0], c.iarg(0) != 0), transposed(c[1], c.iarg(1) != 0));
-  return c.targ(0, 1) * transposed(result, c.iarg(2) != 0);
+  return c.targ(0, 1) * transposed(result, c.iarg(2) != 0 && c[0].rank() > 1 && c[1].rank() > 1);
 }
 
 static Nds tensorDot(const Call &c) {
-  const Nd &a = c[0], &b = c[1];
   int64_t count = c.iarg(0);
-  Shape both = a.shape;
-  both.insert(both.end(), b.shape.begin(), b.shape.end());
-  Axes summed;
-  for (int64_t pair = 0; pair < count; ++pair) {
-    summed.push_back(a.axis(c.iarg(1 + pair)));
-    summed.push_back(a.rank() + b.axis(c.iarg(2 + count + pair)));
-  }
-  // The outer product, with all but its diagonals set to 0.
-  Nd terms = generate(both, [&](const Index &i) {
-    for (int64_t pair = 0; pair < count; ++pair)
-      if (i[summed[2 * pair]] != i[summed[2 * pair + 1]])
-        return 0.0;
-    return a[Index(i.begin(), i.begin() + a.rank())] * b[i];
-  });
-  return sum(terms, summed, false);
+  Shape shape;
+  // An operand as a matrix, with a column for each combination of its summed axes.
+  auto asMatrix = [&](const Nd &x, int64_t firstArgument) {
+    Axes order = x.axes();
+    int64_t rows = 1, depth = 1;
+    for (int64_t pair = 0; pair < count; ++pair) {
+      int64_t axis = x.axis(c.iarg(firstArgument + pair));
+      std::erase(order, axis);
+      order.push_back(axis);
+      depth *= x.shape[axis];
+    }
+    for (int64_t kept = 0; kept < x.rank() - count; ++kept)
+      rows *= shape.emplace_back(x.shape[order[kept]]);
+    return permuted(x, order).reshaped({rows, depth});
+  };
+  Nd a = asMatrix(c[0], 1), b = asMatrix(c[1], 2 + count);
+  return product(a, transposed(b)).reshaped(shape);
 }
 
 static Nd linear(const Call &c) {

@@ -97,7 +97,9 @@ static Nd meanPairwise(const Nd &p, const Nd &y, const Call &) {
   });
 }
 
-static Nd softplus(const Nd &x) { return maximum(x, 0) + log(1 + exp(0 - abs(x))); }
+static Nd softplus(const Nd &x) {
+  return each(x, [](double v) { return test::softplus(v); });
+}
 
 static Nd smoothed(const Nd &y, const Call &c, double classes) {
   return y * (1 - c.targ(0)) + c.targ(0) / classes;
@@ -174,6 +176,7 @@ static void addWeightedLosses(Table &table) {
 }
 
 static Nds sparseCrossEntropy(const Call &c) {
+  checkIndices(c[0], {c[1].extent(-1)});
   Nd logarithms = logSoftmax(c[1], -1);
   return generate(c[0].shape, [&](Index i) {
     i.push_back(static_cast<int64_t>(c[0][i]));

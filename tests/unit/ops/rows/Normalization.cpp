@@ -32,7 +32,9 @@ static Nds batchNorm(const Call &c) {
   Nd result = (c[0] - placed(1)) / sqrt(placed(2) + c.targ(0));
   if (c.iarg(0) != 0 && c.has(3))
     result = result * placed(3);
-  return c.iarg(1) != 0 ? result + placed(c.inputs.size() - 1) : result;
+  // Without a gamma, beta may come in its place.
+  size_t beta = c.has(4) || c.iarg(0) != 0 ? 4 : 3;
+  return c.iarg(1) != 0 && c.has(beta) ? result + placed(beta) : result;
 }
 
 void addNormalizationRows(Table &table) {

@@ -164,7 +164,8 @@ void addReductionRows(Table &table) {
   Row logSumExp = reduction(
       "reduce_logsumexp",
       [](const Doubles &v) {
-        return std::log(total(mapped(v, [](double x) { return std::exp(x); })));
+        double shift = std::isfinite(largest(v)) ? largest(v) : 0;
+        return shift + std::log(total(mapped(v, [&](double x) { return std::exp(x - shift); })));
       },
       floatType);
   logSumExp.cases[1].arguments = {{0}, {1}};

@@ -9,22 +9,6 @@ namespace sdfuse::test {
 
 using enum Takes;
 
-static Nd permuted(const Nd &x, Axes order) {
-  if (order.empty()) {
-    order = x.axes();
-    std::ranges::reverse(order);
-  }
-  Shape shape;
-  for (int64_t axis : order)
-    shape.push_back(x.extent(axis));
-  return generate(shape, [&](const Index &to) {
-    Index from(to.size());
-    for (size_t axis = 0; axis < to.size(); ++axis)
-      from[x.axis(order[axis])] = to[axis];
-    return x[from];
-  });
-}
-
 static Nds reshape(const Call &c) {
   Shape shape = c.listAt(1, c.iarg(0) < -1 ? 1 : 0);
   if (auto open = std::ranges::find(shape, -1); open != shape.end()) {

@@ -97,7 +97,7 @@ void addUpdaterRows(Table &table) {
   table.push_back(updater("ada_delta_updater", {squares, squares}, "h", {0.9, 0.01},
                           [](const Call &c, const Doubles &h) {
                             Nd history = averaged(c[1], c[0] * c[0], h[0]);
-                            Nd u = c[0] * sqrt(c[2] + h[1]) / sqrt(history + h[1]);
+                            Nd u = c[0] * sqrt((c[2] + h[1]) / (history + h[1]));
                             return Nds{u, history, averaged(c[2], u * u, h[0])};
                           }));
   table.push_back(adamLike("adam_updater", 2, [](const Call &, const Moments &a) {
