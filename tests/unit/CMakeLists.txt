@@ -45,4 +45,5 @@ set_tests_properties(c-api-test PROPERTIES ENVIRONMENT SDFUSE_VERIFY=1)
 
 add_subdirectory(cuda)
 add_subdirectory(gpu)
+add_subdirectory(graphs)
 add_subdirectory(ops)

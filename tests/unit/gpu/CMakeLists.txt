@@ -21,8 +21,6 @@ foreach(sm 75 80)
   sdfuse_gpu_test(gpu-schedules-sm${sm} test_gpu_schedules.py
     SETTINGS ${small} SDFUSE_EMULATOR_SM=${sm} ARGUMENTS -k "float16 and (largest or 168)")
 endforeach()
-sdfuse_gpu_test(gpu-random-graphs ../../python/test_random_graphs.py
-  SETTINGS ${small} SDFUSE_TEST_TARGET=cuda SDFUSE_RANDOM_GRAPHS=40)
 sdfuse_gpu_test(gpu-tensor-cores test_tensor_cores.py SETTINGS TRITON_DEFAULT_FP_FUSION=0)
 
 sdfuse_gpu_test(gpu-ptxas test_assembly.py SETTINGS ${keep})
