@@ -42,6 +42,7 @@ add_library(sdfuse SHARED
   compile/ParallelCodegen.cpp
   compile/Processor.cpp
   compile/Signature.cpp
+  compile/SplitEntries.cpp
   compile/Target.cpp
   compile/Types.cpp
   cuda/Device.cpp
@@ -87,6 +88,8 @@ sdfuse_precompile_mlir(sdfuse)
 # Only the public API is exported, and the library's own calls to it are direct.
 set_target_properties(sdfuse PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_options(sdfuse PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+# Its threads last as long as the process, so it must not be unloaded.
+target_link_options(sdfuse PRIVATE LINKER:-z,nodelete)
 # The disk cache tells builds apart by this.
 target_link_options(sdfuse PRIVATE LINKER:--build-id=sha1)
 

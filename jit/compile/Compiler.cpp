@@ -6,6 +6,7 @@
 #include "jit/compile/Codegen.h"
 #include "jit/compile/Diagnostics.h"
 #include "jit/compile/ParallelCodegen.h"
+#include "jit/compile/SplitEntries.h"
 #include "jit/compile/Target.h"
 #include "jit/compile/Types.h"
 #include "jit/cuda/Device.h"
@@ -71,9 +72,13 @@ constexpr size_t bytesPerThread = size_t{128} << 20;
 
 /// More than the next stage, or LLVM, can need for `module`.
 size_t bytesToCompile(ModuleOp module) {
-  constexpr size_t bytesPerOp = size_t{16} << 10;
+  // An op on whole tensors has yet to become many on scalars and vectors.
+  constexpr size_t bytesPerScalarOp = 1024, bytesPerTensorOp = 32 * bytesPerScalarOp;
   size_t bytes = bytesPerThread;
-  module.walk([&](mlir::Operation *) { bytes += bytesPerOp; });
+  module.walk([&](mlir::Operation *op) {
+    llvm::StringRef dialect = op->getDialect()->getNamespace();
+    bytes += dialect == "sd" || dialect == "linalg" ? bytesPerTensorOp : bytesPerScalarOp;
+  });
   return bytes;
 }
 
@@ -104,6 +109,7 @@ std::unique_ptr<llvm::Module> toLlvm(ModuleOp module, llvm::LLVMContext &context
       mlir::translateModuleToLLVMIR(module, context, "sdfuse");
   if (!translated)
     diagnostics.raise();
+  splitLongEntries(*translated);
   return translated;
 }
 

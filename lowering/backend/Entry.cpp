@@ -3,6 +3,7 @@
 #include "lowering/Abi.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
@@ -33,6 +34,11 @@ Value Words::buffer(MemRefType type, Value pointer, ArrayRef<Index> sizes) {
     descriptor.setStride(*this, getLoc(), axis, cast(stride.value(*this), types.getIndexType()));
   }
   return cast(descriptor, type);
+}
+
+Value Words::extent(Value buffer, unsigned axis) {
+  MemRefDescriptor descriptor(cast(buffer, types.convertType(buffer.getType())));
+  return cast(descriptor.size(*this, getLoc(), axis), getIndexType());
 }
 
 void Words::pack(Value value, SmallVectorImpl<Value> &words) {
@@ -80,6 +86,15 @@ LLVM::LLVMFuncOp Kernels::insert(LLVM::LLVMFuncOp kernel) {
   return kernel;
 }
 
+/// MLIR's own pattern would copy all the extents to the stack, and load one from there.
+static bool lowerExtent(Words &b, Operation *op) {
+  auto dim = dyn_cast<memref::DimOp>(op);
+  std::optional<int64_t> axis = dim ? dim.getConstantIndex() : std::nullopt;
+  if (axis)
+    dim.replaceAllUsesWith(b.extent(dim.getSource(), *axis));
+  return axis.has_value();
+}
+
 void EntryLowering::run() {
   Type pointer = b.pointerType();
   b.setInsertionPoint(function);
@@ -96,7 +111,7 @@ void EntryLowering::run() {
   for (Operation &op : llvm::make_early_inc_range(function.front().without_terminator())) {
     b.setLoc(op.getLoc());
     op.moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
-    if (lower(&op))
+    if (lowerExtent(b, &op) || lower(&op))
       op.erase();
   }
   LLVM::ReturnOp::create(b, b.word(abi::ok));
@@ -141,6 +156,18 @@ Value EntryLowering::pass(ValueRange words) {
     LLVM::StoreOp::create(b, word, b.addressOf(arguments, position));
   mostWords = std::max<int64_t>(mostWords, std::ssize(words));
   return arguments;
+}
+
+void replaceCaptured(Region &region, ArrayRef<Value> captured,
+                     function_ref<Value(Value)> replacementOf) {
+  llvm::SmallDenseMap<Value, Value, 32> replacements;
+  for (Value value : captured)
+    replacements[value] = replacementOf(value);
+  region.walk([&](Operation *op) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (Value replacement = replacements.lookup(operand.get()))
+        operand.set(replacement);
+  });
 }
 
 } // namespace sdfuse::sd

@@ -31,6 +31,8 @@ public:
     return buffer(type, pointer, Index(0));
   }
 
+  mlir::Value extent(mlir::Value buffer, unsigned axis);
+
   /// A buffer is its address and then its dynamic extents.
   void pack(mlir::Value value, llvm::SmallVectorImpl<mlir::Value> &words);
   mlir::Value unpack(mlir::Type type, mlir::Value array, size_t &position);
@@ -90,5 +92,11 @@ private:
   mlir::LLVM::AllocaOp arguments;
   int64_t mostWords = 1;
 };
+
+/// Replaces each value that `region` captures, where it uses it. Unlike
+/// `replaceAllUsesInRegionWith`, this takes no longer for a value that thousands of other launches
+/// use.
+void replaceCaptured(mlir::Region &region, llvm::ArrayRef<mlir::Value> captured,
+                     llvm::function_ref<mlir::Value(mlir::Value)> replacementOf);
 
 } // namespace sdfuse::sd

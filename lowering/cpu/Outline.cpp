@@ -81,14 +81,11 @@ private:
     b.setInsertionPointToEnd(block);
 
     size_t position = 0;
-    for (Value value : captured) {
+    replaceCaptured(launch.getRegion(), captured, [&](Value value) -> Value {
       auto constant = value.getDefiningOp<arith::ConstantOp>();
-      replaceAllUsesInRegionWith(value,
-                                 constant
-                                     ? b.clone(*constant)->getResult(0)
-                                     : b.unpack(value.getType(), block->getArgument(0), position),
-                                 launch.getRegion());
-    }
+      return constant ? b.clone(*constant)->getResult(0)
+                      : b.unpack(value.getType(), block->getArgument(0), position);
+    });
     launch.getTile().replaceAllUsesWith(b.cast(block->getArgument(1), b.getIndexType()));
     launch.getPreviousTile().replaceAllUsesWith(b.cast(block->getArgument(2), b.getIndexType()));
     for (ScratchOp scratch : llvm::make_early_inc_range(launch.getOps<ScratchOp>())) {

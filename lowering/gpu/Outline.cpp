@@ -82,10 +82,9 @@ private:
     b.setInsertionPointToEnd(block);
 
     const BlockArgument *parameter = block->args_begin();
-    for (Value value : captured)
-      replaceAllUsesInRegionWith(
-          value, isKnownOnDevice(value) ? remake(b, value) : receive(b, value, *parameter++),
-          launch.getBody());
+    replaceCaptured(launch.getBody(), captured, [&](Value value) {
+      return isKnownOnDevice(value) ? remake(b, value) : receive(b, value, *parameter++);
+    });
     replaceIds(b, launch);
     launch.walk([&](mlir::gpu::DynamicSharedMemoryOp memory) {
       memory.replaceAllUsesWith(b.unsizedBuffer(memory.getType(), addressOfSharedMemory(b)));
