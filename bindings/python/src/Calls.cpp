@@ -6,6 +6,8 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
+
 using namespace nanobind::literals;
 
 namespace sdfuse::python {
@@ -23,20 +25,35 @@ struct Given {
 
   size_t size() const { return numPositional + (keywords ? PyTuple_GET_SIZE(keywords) : 0); }
 
-  nb::handle find(size_t position, const std::string &name) const {
-    if (position < numPositional)
-      return values[position];
-    for (size_t index = numPositional; index < size(); ++index)
-      if (nb::cast<std::string_view>(
-              nb::handle(PyTuple_GET_ITEM(keywords, index - numPositional))) == name)
-        return values[index];
-    return {};
-  }
-
   std::string describe() const {
     return std::to_string(numPositional) + " by position" +
            (keywords ? std::string(" and ") + nb::repr(keywords).c_str() + " by name" : "");
   }
+};
+
+/// The arguments that are given by name, sorted, since a graph may have thousands of inputs.
+class Named {
+public:
+  explicit Named(const Given &given) {
+    if (given.keywords)
+      entries.reserve(given.size() - given.numPositional);
+    for (size_t index = given.numPositional; index < given.size(); ++index)
+      entries.emplace_back(nb::cast<std::string_view>(nb::handle(
+                               PyTuple_GET_ITEM(given.keywords, index - given.numPositional))),
+                           given.values[index]);
+    if (entries.size() > 1)
+      std::ranges::sort(entries, {}, &Entry::first);
+  }
+
+  nb::handle find(std::string_view name) const {
+    auto found = std::ranges::lower_bound(entries, name, {}, &Entry::first);
+    return found != entries.end() && found->first == name ? found->second : nullptr;
+  }
+
+private:
+  using Entry = std::pair<std::string_view, PyObject *>;
+
+  std::vector<Entry> entries;
 };
 
 [[noreturn]] void refuse(const std::vector<TensorInfo> &wanted, const Given &given) {
@@ -48,9 +65,11 @@ struct Given {
 }
 
 void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given &given) {
+  Named named(given);
   size_t numUsed = 0;
   for (size_t index = 0; index < wanted.size(); ++index) {
-    nb::handle object = given.find(index, wanted[index].name);
+    nb::handle object =
+        index < given.numPositional ? given.values[index] : named.find(wanted[index].name);
     numUsed += object.is_valid() ? 1 : 0;
     if (!object.is_valid() || object.is_none()) {
       if (!wanted[index].hasDefault)
