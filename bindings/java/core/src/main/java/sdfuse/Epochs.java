@@ -43,6 +43,9 @@ final class Epochs {
     double total = 0;
     long steps = 0;
     for (; batches.hasNext(); steps++) {
+      if (Thread.currentThread().isInterrupted()) {
+        throw new SdfuseException("fit: interrupted after " + steps + " steps of epoch " + (done + 1));
+      }
       total += step.applyAsDouble(batches.next());
     }
     done++;

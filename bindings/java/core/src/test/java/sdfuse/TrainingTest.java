@@ -2,6 +2,7 @@ package sdfuse;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Named.named;
 import static sdfuse.Support.assertClose;
 import static sdfuse.Support.assertFails;
@@ -238,6 +239,35 @@ class TrainingTest {
       fast.fit(batches(), 9, stopper);
     }
     assertEquals(6, sd.getTrainingConfig().getIterationCount());
+  }
+
+  @Test
+  void anInterruptStopsTheTrainingAtAWholeStep() {
+    SameDiff judge = configured(network(), with(new Adam(0.1)));
+    SameDiff sd = configured(network(), with(new Adam(0.1)));
+    Listener interrupter =
+        new BaseListener() {
+          @Override
+          public boolean isActive(Operation operation) {
+            return true;
+          }
+
+          @Override
+          public void epochStart(SameDiff graph, At at) {
+            if (at.epoch() == 2) {
+              Thread.currentThread().interrupt();
+            }
+          }
+        };
+    boolean staysInterrupted;
+    try (var fast = Sdfuse.compile(sd)) {
+      assertFails("interrupted after 0 steps of epoch 3", () -> fast.fit(batches(), 9, interrupter));
+    } finally {
+      staysInterrupted = Thread.interrupted();
+    }
+    assertTrue(staysInterrupted);
+    judge.fit(batches(), 2);
+    assertSameState(judge, sd);
   }
 
   @Test
