@@ -2,11 +2,12 @@
 
 #pragma once
 
+#include "jit/runtime/Fork.h"
+
 #include "sdfuse/Graph.h"
 #include "sdfuse/c_api.h"
 
 #include <deque>
-#include <mutex>
 #include <set>
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -27,7 +28,7 @@ struct sdfuse_graph : sdfuse::Graph {
 private:
   const char *keep(const std::string &text) { return texts.insert(text).first->c_str(); }
 
-  std::mutex mutex;
+  sdfuse::runtime::ForkSafeMutex<> mutex;
   std::vector<sdfuse::Value> numbered{sdfuse::Value()};
   /// By the nodes of each list that has been numbered.
   std::map<std::vector<size_t>, sdfuse_value> firstNumbers;
