@@ -370,6 +370,14 @@ def test_a_c_program_runs_a_compiled_model_without_llvm(g):
     assert has_threads == str(int(len(os.sched_getaffinity(0)) > 1))
 
 
+def test_steps_show_as_the_epochs_that_they_need():
+    train = ["train", "model.mlir", "data.npz", "--to", "trained.mlir", "--updater"]
+    run = command(*train, "sgd", "--batch-size", "2", "--steps", "5", text=True)
+    assert "epoch 3/3" in run.stderr
+    assert sdfuse.load("trained.mlir").trainer().iteration == 5
+    assert "adadelta has no learning rate" in error(*train, "adadelta", "--learning-rate", "1")
+
+
 def test_compile_replaces_only_its_own_header():
     for _ in range(2):
         output("compile", "model.mlir", "--to", "libmodel.so")

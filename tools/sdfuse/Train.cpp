@@ -46,6 +46,8 @@ TrainingSetup setupFor(const Graph &graph, const TrainRequest &request) {
   TrainingSetup setup = saved ? *saved : TrainingSetup{Updater::sgd()};
   if (!request.updater.empty())
     setup.updater = updaterNamed(request.updater);
+  if (request.learningRate && setup.updater.op == Updater::adaDelta().op)
+    fail("adadelta has no learning rate; its --hyperparameters are rho and epsilon");
   if (request.learningRate)
     setup.updater.learningRate = *request.learningRate;
   if (!request.hyperparameters.empty())
@@ -66,6 +68,13 @@ std::vector<TensorInfo> withoutDataDefaults(const Graph &graph, const Trainer &t
   for (TensorInfo &input : std::span(inputs).first(numMapped))
     input.hasDefault = false;
   return inputs;
+}
+
+/// As many as `--steps` needs. The trainer refuses arrays that have no rows.
+int64_t epochsFor(const TrainRequest &request, const std::vector<ArrayView> &arrays) {
+  auto divideUp = [](int64_t total, int64_t part) { return (total + part - 1) / part; };
+  int64_t rows = arrays.empty() || arrays[0].shape.empty() ? 0 : arrays[0].shape[0];
+  return rows > 0 ? divideUp(request.steps.value_or(1), divideUp(rows, request.fit.batchSize)) : 1;
 }
 
 /// Finds out before the training, and not after it, that the format or the folder will not do.
@@ -119,7 +128,7 @@ void train(const Graph &graph, const Request &request) {
   rehearseSave(graph, request.destination);
 
   FitOptions options = training.fit;
-  options.epochs = training.epochs.value_or(training.steps.value_or(1));
+  options.epochs = training.epochs.value_or(epochsFor(training, arrays));
   int64_t firstEpoch = trainer.epoch(), steps = 0;
   options.afterStep = [&](const Progress &progress) {
     if (!std::isfinite(progress.loss))
