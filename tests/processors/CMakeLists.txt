@@ -26,5 +26,5 @@ set_tests_properties(ops-x86-64 math-tests-x86-64 PROPERTIES ENVIRONMENT "${base
 foreach(processor x86-64-v4 armv8-a)
   add_test(NAME ops-${processor} COMMAND op-tests ${sample})
   set_tests_properties(ops-${processor} PROPERTIES ENVIRONMENT
-    "SDFUSE_VERIFY=1;SDFUSE_TEST_PROCESSOR=${processor};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/processors")
+    "SDFUSE_VERIFY=1;SDFUSE_TEST_TARGET=cpu:${processor};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/processors")
 endforeach()

@@ -1,5 +1,5 @@
 // A stand-in for jit/compile/Host.cpp. With it, sdfuse finds itself on a processor of the
-// instruction set that SDFUSE_TEST_PROCESSOR names, and an emulator runs the code that it makes.
+// instruction set that SDFUSE_TEST_TARGET names, and an emulator runs the code that it makes.
 
 #include "jit/compile/Host.h"
 
@@ -15,11 +15,13 @@
 namespace sdfuse {
 namespace {
 
+/// The real library refuses that target, so a test cannot pass on it by mistake.
 const char *instructionSet() {
-  const char *name = std::getenv("SDFUSE_TEST_PROCESSOR");
-  if (!name)
-    fail("SDFUSE_TEST_PROCESSOR is not set");
-  return name;
+  constexpr std::string_view prefix = "cpu:";
+  const char *target = std::getenv("SDFUSE_TEST_TARGET");
+  if (!target || !std::string_view(target).starts_with(prefix))
+    fail("SDFUSE_TEST_TARGET must name an instruction set");
+  return target + prefix.size();
 }
 
 /// Starts the interpreter whose packages have the emulators, and releases its lock.

@@ -62,7 +62,7 @@ def test_other_names_are_refused(g):
 @pytest.mark.parametrize("shape", [[2], None])
 def test_code_that_cannot_run_here_is_refused(g, shape):
     x = g.placeholder("x", "float32", shape)
-    with pytest.raises(sdfuse.Error, match=r"cannot run code for x86-64-v4: it lacks .*avx512f"):
+    with pytest.raises(sdfuse.Error, match=r"cannot run code for x86-64-v4: it lacks avx512"):
         g.compile([-x], target="cpu:x86-64-v4")
 
 

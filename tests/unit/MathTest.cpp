@@ -268,8 +268,13 @@ TEST_P(Elementary, DISABLED_SweepsEveryFloat32) {
   constexpr uint32_t signBit = 1U << 31;
   auto bitsOf = [](float x) { return std::bit_cast<uint32_t>(x); };
   Worst<float> worst{op};
+  // Most results are about the nearest float, and so not the worst. glibc's sinf and cosf are
+  // within 0.56 ULP, and tell that several times sooner for huge angles.
+  std::string_view name = op.name;
+  float (*screen)(float) = name == "sin" ? sinf : name == "cos" ? cosf : nullptr;
   auto judge = [&](float x, float actual) {
-    // Most results are the nearest float, and so not the worst.
+    if (screen && bitsOf(actual) == bitsOf(screen(x)))
+      return;
     if (double exact = op.reference(x, 0); bitsOf(actual) != bitsOf(static_cast<float>(exact)))
       worst.consider(x, 0, actual, exact);
   };

@@ -4,6 +4,7 @@ Its physical addresses are narrower than the host's virtual ones, so it pages. E
 when Bochs first reads it; the Intel SDM, volume 3, section 4.5, has their layout.
 """
 
+import ctypes
 import mmap
 import struct
 
@@ -11,6 +12,7 @@ import bochscpu
 import bochscpu.cpu
 import bochscpu.memory
 
+from . import gathers
 from .machine import Machine, Pages
 
 PAGE, LARGE_PAGE, GIB = 1 << 12, 1 << 21, 1 << 30
@@ -27,6 +29,11 @@ CR4_OSFXSR, CR4_OSXMMEXCPT, CR4_OSXSAVE = 1 << 9, 1 << 10, 1 << 18
 XCR0_AVX512 = 0b1110_0111
 # Every exception masked, and rounding to the nearest.
 DEFAULT_MXCSR = 0x1F80
+INVALID_OPCODE = 6
+
+# `clflush [rsp]`, which Bochs reports and LLVM never emits.
+TRAP = bytes.fromhex("0fae3c24")
+STUB_BYTES = 16
 
 
 def flat_segment(selector, attributes):
@@ -53,15 +60,17 @@ class Avx512(Machine):
     result = "rax"
     callee = "rax"
     stack_pointer = "rsp"
-    # The trap is `clflush [rsp]`, which Bochs reports and LLVM never emits.
-    caller_code = bytes.fromhex("ffd0 0fae3c24")  # call rax; trap
-    callback_code = bytes.fromhex("53 0fae3c24 5b c3")  # push rbx; trap; pop rbx; ret
+    caller_code = b"\xff\xd0" + TRAP  # call rax
+    callback_code = b"\x53" + TRAP + b"\x5b\xc3"  # push rbx; pop rbx; ret
 
     def __init__(self):
         self.tables = []
         # For each frame, the address in this process that it stands for.
         self.frames = []
         self.fault = None
+        # Memory that never held other code, so that Bochs has decoded none of it.
+        self.stub_memory = Pages(LARGE_PAGE)
+        self.stubs = {}
         self.session = bochscpu.Session()
         self.session.missing_page_handler = self.supply_page
         self.cpu = self.session.cpu
@@ -94,7 +103,7 @@ class Avx512(Machine):
         bochscpu.memory.page_insert(physical, address)
 
     def stop_at_fault(self, session, _cpu, vector, _code):
-        self.fault = self.fault or f"exception {vector} near {self.cpu.rip:#x}"
+        self.fault = self.fault or (vector, self.cpu.state)
         session.stop()
 
     def read(self, register):
@@ -104,11 +113,38 @@ class Avx512(Machine):
         setattr(self.cpu, register, value)
 
     def run(self, address):
-        self.cpu.rip = address
-        self.session.run([self.hook])
-        if self.fault:
-            raise RuntimeError(self.fault)
-        return self.cpu.rip
+        while True:
+            self.cpu.rip, self.fault = address, None
+            self.session.run([self.hook])
+            if not self.fault:
+                return self.cpu.rip
+            vector, state = self.fault
+            # Bochs has already moved past the instruction.
+            address = state.rip
+            code = ctypes.string_at(address - gathers.LONGEST, gathers.LONGEST)
+            rewritten = vector == INVALID_OPCODE and gathers.rewrite_last_instruction(code)
+            if not rewritten:
+                raise RuntimeError(f"exception {vector} at {address:#x}, after {code.hex(' ')}")
+            self.run_rewritten(rewritten, state)
+
+    def run_rewritten(self, instruction, state):
+        saved = self.load(state, instruction.spare, state.zmm[instruction.indices].q)
+        self.run(self.stub_for(instruction.code))
+        self.load(self.cpu.state, instruction.spare, saved)
+
+    def stub_for(self, code):
+        if code not in self.stubs:
+            self.stubs[code] = self.stub_memory.address + len(self.stubs) * STUB_BYTES
+            ctypes.memmove(self.stubs[code], code + TRAP, len(code + TRAP))
+        return self.stubs[code]
+
+    def load(self, state, register, words):
+        """Goes on from `state`, with `words` in a vector register. Returns what that held."""
+        vectors = state.zmm
+        old, vectors[register].q = vectors[register].q, words
+        state.zmm = vectors
+        self.cpu.state = state
+        return old
 
     def forget_code(self):
         self.call(self.invalidator.address)
