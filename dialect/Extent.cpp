@@ -43,14 +43,20 @@ struct MonomialOrder {
 /// The nonzero coefficient of each monomial. MLIR's own simplifier knows no products of symbols.
 using Polynomial = std::map<Monomial, int64_t, MonomialOrder>;
 
-/// Saturates, so that an absurd shape is refused for its size instead of wrapping around.
+// These saturate, so that an absurd shape is refused for its size instead of wrapping around.
+
 int64_t multiply(int64_t lhs, int64_t rhs) {
   int64_t result = 0;
   return llvm::MulOverflow(lhs, rhs, result) ? std::numeric_limits<int64_t>::max() : result;
 }
 
+int64_t add(int64_t lhs, int64_t rhs) {
+  int64_t result = 0;
+  return llvm::AddOverflow(lhs, rhs, result) ? std::numeric_limits<int64_t>::max() : result;
+}
+
 void addTerm(Polynomial &sum, const Monomial &monomial, int64_t coefficient) {
-  sum[monomial] += coefficient;
+  sum[monomial] = add(sum[monomial], coefficient);
   if (sum[monomial] == 0)
     sum.erase(monomial);
 }
@@ -141,7 +147,7 @@ AffineExpr Extent::expr(MLIRContext *context) const {
 
 Extent operator+(Extent lhs, Extent rhs) {
   if (lhs.isStatic())
-    return rhs.isStatic() ? Extent(lhs.number + rhs.number) : rhs + lhs;
+    return rhs.isStatic() ? Extent(add(lhs.number, rhs.number)) : rhs + lhs;
   return Extent(lhs.symbolic + rhs.expr(lhs.symbolic.getContext()));
 }
 

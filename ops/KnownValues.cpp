@@ -40,9 +40,13 @@ struct KnownValues::Search {
   bool isSettled(Value value) {
     if (settled.contains(value))
       return true;
-    if (std::shared_ptr<const Known> known = owner.remembered.lookup(value))
-      settled[value] = std::move(known);
-    else if (isa<BlockArgument>(value))
+    if (auto found = owner.remembered.find(value); found != owner.remembered.end()) {
+      // The search that found it unknown has said why. It is enough here that a call can help.
+      owner.needs.extents |= !found->second;
+      settled.insert(*found);
+      return true;
+    }
+    if (isa<BlockArgument>(value))
       owner.needs.contents.insert(value);
     else if (!cast<ShapedType>(value.getType()).hasStaticShape())
       owner.needs.extents = true;
@@ -88,7 +92,7 @@ struct KnownValues::Search {
         owner.needs.extents = true;
     }
     // A constant is cheap to read again, and is erased if the op that it was made for is refused.
-    if (known && op->getBlock() == owner.home && !isa<ConstantOp>(op))
+    if (op->getBlock() == owner.home && !isa<ConstantOp>(op))
       owner.remembered[value] = known;
     settled[value] = std::move(known);
   }

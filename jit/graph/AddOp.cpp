@@ -51,6 +51,33 @@ private:
   llvm::SmallVector<mlir::Type> dargs;
 };
 
+/// Each op may double the expression of a dynamic extent, and the count of a tensor's elements has
+/// the product of its extents' terms. Beyond a limit on both, the op waits for static extents.
+void requireSimpleExtents(mlir::Value result) {
+  // Simplifying takes time in the square of the depth to which quotients nest.
+  constexpr int64_t most = 1024, partsOfQuotient = 8;
+  int64_t parts = 0;
+  double termsOfCount = 1;
+  for (sd::Extent extent : sd::shapeOf(result)) {
+    if (extent.isStatic())
+      continue;
+    mlir::AffineExpr sum = extent.expr(result.getContext());
+    sum.walk([&](mlir::AffineExpr part) {
+      parts += part.getKind() == mlir::AffineExprKind::FloorDiv ? partsOfQuotient : 1;
+      return parts > most ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+    });
+    double terms = 1;
+    for (; sum.getKind() == mlir::AffineExprKind::Add; ++terms)
+      sum = cast<mlir::AffineBinaryOpExpr>(sum).getLHS();
+    termsOfCount *= terms;
+  }
+  if (parts <= most && termsOfCount <= most)
+    return;
+  NotKnownYet waiting("its dynamic extents have too many terms");
+  waiting.extents = true;
+  throw std::move(waiting);
+}
+
 /// Adds the op that `create` makes from `inputs`, or throws the reason why it makes none.
 std::vector<NodeId>
 addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
@@ -63,8 +90,10 @@ addCreated(GraphState &graph, llvm::ArrayRef<mlir::Value> inputs,
   graph.knownValues().takeNeeds();
   Diagnostics diagnostics(graph.context());
   mlir::ImplicitLocOpBuilder builder = graph.builder();
-  if (mlir::Operation *created = create(builder))
+  if (mlir::Operation *created = create(builder)) {
+    llvm::for_each(created->getResults(), requireSimpleExtents);
     return graph.addResults(created, created->getName().stripDialect());
+  }
   throwIfWaitingHelps(graph, diagnostics.firstError());
   diagnostics.raise();
 }

@@ -260,13 +260,16 @@ GraphState::Checkpoint GraphState::checkpoint() {
 }
 
 void GraphState::rollBack(const Checkpoint &to) {
-  known->clear();
   for (; allNodes.size() > to.numNodes; allNodes.pop_back()) {
     byName.erase(allNodes.back().name);
     byValue.erase(allNodes.back().value);
   }
-  while (!block.empty() && &block.back() != to.lastOp)
+  while (!block.empty() && &block.back() != to.lastOp) {
+    // A step that must wait leaves only constants, and forgetting for each would be quadratic.
+    if (!isa<sd::ConstantOp>(block.back()))
+      known->clear();
     block.back().erase();
+  }
   block.eraseArguments(to.numArguments, block.getNumArguments() - to.numArguments);
   if (steps >= to.numNodes)
     steps.reset();

@@ -6,12 +6,14 @@ import resource
 import struct
 import subprocess
 import zipfile
+from itertools import pairwise
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
-from onnx_text import parse
+from onnx.helper import make_node
+from onnx_text import load, parse
 
 import sdfuse
 
@@ -88,6 +90,10 @@ NESTED = "nested more than 128 deep"
             lambda: function(attributes="a = array<i16777208: " + "1, " * 1000 + "1>"),
             "no use for the type 'i16777208'",
         ),
+        "a vast number of a result": (
+            lambda: function("%y = sd.neg %x#1073741824 : (tensor<f32>) -> tensor<f32>"),
+            "line 2: the numbers of its results expand to more than",
+        ),
         "another dialect": (
             lambda: function("llvm.unreachable"),
             "line 2: 'llvm.unreachable' cannot be part of a graph",
@@ -148,7 +154,7 @@ def model(*nodes, shape=("n",), **initializers):
 
 def doubling_functions(count, innermost):
     def call(level, x, y):
-        return helper.make_node(f"F{level}", [x], [y], domain="local")
+        return make_node(f"F{level}", [x], [y], domain="local")
 
     bodies = [[innermost]] + [[call(n, "x", "t"), call(n, "t", "y")] for n in range(count)]
     result = model(call(count, "x", "y"))
@@ -160,20 +166,20 @@ def doubling_functions(count, innermost):
 @cases(
     {
         "functions that double": (
-            lambda: doubling_functions(60, helper.make_node("Softmax", ["x"], ["y"])),
+            lambda: doubling_functions(60, make_node("Softmax", ["x"], ["y"])),
             "with its functions inlined, it has more than 1048576 nodes",
         ),
         "functions that repeat a long attribute": (
-            lambda: doubling_functions(17, helper.make_node("Other", ["x"], ["y"], s="a" * 10**6)),
+            lambda: doubling_functions(17, make_node("Other", ["x"], ["y"], s="a" * 10**6)),
             "its functions expand to more than",
         ),
         "many axes": (
-            lambda: model(helper.make_node("ReduceSum", ["x"], ["y"], axes=[0] * 500_000)),
+            lambda: model(make_node("ReduceSum", ["x"], ["y"], axes=[0] * 500_000)),
             "axis 0 is named twice",
         ),
         "many absent inputs": (
-            lambda: model(helper.make_node("Clip", [""] * 200_000 + ["x"] * 200_000, ["y"])),
-            "takes at most 3 inputs but got 400000",
+            lambda: model(make_node("Clip", [""] * 400_000 + ["x"] * 60_000, ["y"])),
+            "takes at most 3 inputs but got 460000",
         ),
     }
 )
@@ -181,10 +187,70 @@ def test_onnx(make, message):
     assert message in refusal(make())
 
 
+def chain(length, link, **options):
+    """`link(x, y)` gives the nodes that make the next value of the last."""
+    names = ["x", *(f"v{number}" for number in range(1, length)), "y"]
+    return model(*(node for pair in pairwise(names) for node in link(*pair)), **options)
+
+
+def pool(x, y, stride):
+    return make_node("MaxPool", [x], [y], kernel_shape=[1], strides=[stride])
+
+
+def two_pools_joined(x, y):
+    parts = [f"{y}/2", f"{y}/3"]
+    return [pool(x, parts[0], 2), pool(x, parts[1], 3), make_node("Concat", parts, [y], axis=2)]
+
+
+def square(x, y):
+    product = make_node("Einsum", [x, x], [f"{y}/2"], equation="i,j->ij")
+    return [product, make_node("Reshape", [f"{y}/2", "flat"], [y])]
+
+
+def deciding(first):
+    def link(x, y):
+        shape = make_node("Identity", [first if x == "x" else x], [y])
+        return [shape, make_node("Expand", ["w", y], [f"{y}/e"]), make_node("Det", [x], [f"{y}/d"])]
+
+    return link
+
+
+SLOW_SHAPES = {
+    "extents that double": lambda: chain(60, two_pools_joined, shape=(1, 1, "n")),
+    "extents that are squared": lambda: chain(60, square, flat=[-1]),
+    "a long chain of quotients": lambda: chain(
+        10_000, lambda x, y: [pool(x, y, 2)], shape=(1, 1, "n")
+    ),
+    "a product of many sums": lambda: model(
+        make_node("Pad", ["x", "pads"], ["t"]),
+        make_node("Flatten", ["t"], ["y"], axis=0),
+        shape=["n"] * 32,
+        pads=[1] * 64,
+    ),
+    "shapes from a chain of constants": lambda: chain(5000, deciding("s"), w=1.0, s=[2]),
+    "shapes from a chain after an input": lambda: chain(5000, deciding("x"), w=1.0, shape=[1]),
+}
+
+
+@pytest.mark.parametrize("make", SLOW_SHAPES.values(), ids=SLOW_SHAPES.keys())
+def test_shapes_take_linear_time(make):
+    run = read(make())
+    assert run.returncode == 0, run.stderr
+
+
+def test_extents_with_too_many_terms_wait_for_the_call():
+    g = load(chain(12, two_pools_joined, shape=(1, 1, "n")))
+    assert g.ops[-1].is_deferred
+    x = expected = np.arange(50, dtype="float32").reshape(1, 1, 50)
+    for _ in range(12):
+        expected = np.concatenate([expected[..., ::2], expected[..., ::3]], axis=2)
+    assert np.array_equal(g.compile()(x)[0], expected)
+
+
 def test_onnx_tensors_that_share_their_external_data(folder):
     size = 8 << 20
     (folder / "data").write_bytes(bytes(size))
-    shared = model(helper.make_node("Neg", ["x"], ["y"]))
+    shared = model(make_node("Neg", ["x"], ["y"]))
     for number in range(100_000):
         tensor = shared.graph.initializer.add(name=f"w{number}", dims=[size], data_type=2)
         tensor.data_location = TensorProto.EXTERNAL
@@ -193,7 +259,7 @@ def test_onnx_tensors_that_share_their_external_data(folder):
 
 
 def test_text_that_is_not_utf8_is_no_other_exception():
-    file = model(helper.make_node("Mystery", ["x"], ["y"])).SerializeToString()
+    file = model(make_node("Mystery", ["x"], ["y"])).SerializeToString()
     with pytest.raises(sdfuse.Error, match="is not UTF-8"):
         sdfuse.load(file.replace(b"Mystery", b"Myst\xffry"))
 

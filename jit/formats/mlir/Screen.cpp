@@ -44,13 +44,17 @@ size_t lengthOfToken(StringRef text) {
 
 class Screen {
 public:
-  explicit Screen(StringRef text) : text(text), rest(text), expansion("its aliases", text.size()) {}
+  explicit Screen(StringRef text)
+      : text(text), rest(text), expansion("its aliases", text.size()),
+        results("the numbers of its results", text.size()) {}
 
   void run() {
     for (next = takeToken(); !next.empty();) {
       previous = std::exchange(token, std::exchange(next, takeToken()));
       followBrackets();
       followAliases();
+      if (token.front() == '%' && next.starts_with("#"))
+        countResults();
       // Any word may be the key of a dictionary.
       if (isInWord(token.front()) && next != "=")
         checkWord();
@@ -124,6 +128,14 @@ private:
       defined->bytes += bytes;
   }
 
+  /// For `%name#9`, the parser makes room for ten values before it asks whether there are as many.
+  void countResults() {
+    constexpr uint64_t bytesOfEntry = 16;
+    unsigned number = 0, &largest = resultNumbers[token];
+    if (!next.drop_front().getAsInteger(10, number) && number > largest)
+      results.add((number - std::exchange(largest, number)) * bytesOfEntry);
+  }
+
   void checkWord() const {
     if (token.size() > maxWordLength)
       fail("a word or a number has more than {0} characters", maxWordLength);
@@ -149,6 +161,9 @@ private:
   Alias *defined = nullptr;
   /// A message may spell out an alias in full.
   Expansion expansion;
+  /// The largest that each name of a value has had.
+  llvm::StringMap<unsigned> resultNumbers;
+  Expansion results;
 };
 
 } // namespace
