@@ -1,5 +1,6 @@
 #include "jit/formats/onnx/Tensors.h"
 
+#include "jit/formats/Bools.h"
 #include "jit/formats/onnx/onnx.pb.h"
 #include "jit/graph/Step.h"
 #include "jit/support/Fail.h"
@@ -81,9 +82,7 @@ Array readTensor(const TensorProto &tensor, llvm::StringRef raw, ExternalData &e
                     ? external.read(tensor, layout.dtype, layout.shape)
                 : raw.empty() ? readTyped(tensor, layout)
                               : readRaw(raw, layout);
-  if (layout.dtype == DType::Bool)
-    for (uint8_t &byte : std::span(static_cast<uint8_t *>(array.data()), array.bytes()))
-      byte = byte != 0 ? 1 : 0;
+  normalizeBools(array);
   return array;
 }
 

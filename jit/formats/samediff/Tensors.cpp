@@ -1,5 +1,6 @@
 #include "jit/formats/samediff/Tensors.h"
 
+#include "jit/formats/Bools.h"
 #include "jit/support/Fail.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -70,9 +71,7 @@ Array readTensor(const flat::Tensor &tensor, std::optional<DType> dtypeIfEmpty) 
          available);
   Array array(ArrayView{tensor.elements()->data(), *dtype, shape,
                         byteStrides(shape, strides, size, available)});
-  if (*dtype == DType::Bool)
-    for (uint8_t &byte : std::span(static_cast<uint8_t *>(array.data()), count))
-      byte = byte != 0 ? 1 : 0;
+  normalizeBools(array);
   if (tensor.byte_order() == flat::ByteOrder::Big && size > 1)
     (size == 2   ? swapBytes<uint16_t>
      : size == 4 ? swapBytes<uint32_t>

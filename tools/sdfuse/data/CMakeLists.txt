@@ -3,6 +3,7 @@ find_library(SDFUSE_ZIP_LIBRARY zip REQUIRED)
 
 add_library(sdfuse_data STATIC
   Columns.cpp
+  CsvCells.cpp
   CsvRows.cpp
   CsvTable.cpp
   CsvWriter.cpp

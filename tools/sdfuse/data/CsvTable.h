@@ -3,9 +3,8 @@
 
 #pragma once
 
+#include "tools/sdfuse/data/CsvCells.h"
 #include "tools/sdfuse/data/CsvRows.h"
-
-#include <variant>
 
 namespace sdfuse::command {
 
@@ -24,7 +23,7 @@ public:
   /// Moves to the next row. After the last it refuses numbers that could be read in two ways.
   bool next();
 
-  std::variant<int64_t, double> number(size_t column);
+  Number number(size_t column);
   /// Says that the cell of this row has some fault, such as "is not a number".
   [[noreturn]] void refuse(size_t column, const std::string &fault) const;
 
