@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace fs = std::filesystem;
@@ -35,6 +36,14 @@ TEST_F(DiskCacheTest, DropsWhatHasGoneUnusedForLongest) {
 TEST_F(DiskCacheTest, AnEntryUnderAnotherNameIsAMiss) {
   cache.store("A1", contents);
   fs::copy(root / "A/A1", root / "A/A2");
+  EXPECT_EQ(cache.load("A2"), std::nullopt);
+}
+
+TEST_F(DiskCacheTest, WhatIsTooLargeOrNoFileIsAMissAtOnce) {
+  cache.store("A1", contents);
+  fs::resize_file(root / "A/A1", uint64_t{1} << 40);
+  ASSERT_EQ(mkfifo((root / "A/A2").c_str(), S_IRWXU), 0);
+  EXPECT_EQ(cache.load("A1"), std::nullopt);
   EXPECT_EQ(cache.load("A2"), std::nullopt);
 }
 

@@ -214,6 +214,43 @@ TEST(SameDiffDamage, InconsistenciesAreNamed) {
               HasSubstr("nested more than 128 deep"));
 }
 
+TEST(SameDiffDamage, ATrainingCountMustLeaveRoomToCountOn) {
+  File file;
+  file.training = R"({"iterationCount": 9223372036854775807})";
+  EXPECT_THAT(ERROR_OF(file.load()), HasSubstr("'iterationCount' is 9223372036854775807"));
+}
+
+TEST(SameDiffDamage, BracketsInANameAreNoNesting) {
+  File file;
+  std::string name(5000, '[');
+  file.store(name, row({1}));
+  file.training = R"({"note": "\"", "lossVariables": [")" + name + R"("]})";
+  EXPECT_EQ(file.load().losses().front().name(), name);
+}
+
+TEST(SameDiffDamage, WhatManyOffsetsShareCountsForEach) {
+  constexpr size_t many = 100'000;
+  auto errorFor = [](auto fill) {
+    flatbuffers::FlatBufferBuilder builder;
+    auto nodes = builder.CreateVector(std::vector(many, fill(builder)));
+    builder.Finish(flat::CreateGraph(builder, /*id=*/0, /*variables=*/0, nodes));
+    return ERROR_OF(
+        loadBytes(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()))));
+  };
+  auto refusal = HasSubstr("the parts that it shares expand to more than");
+  EXPECT_THAT(errorFor([](flatbuffers::FlatBufferBuilder &builder) {
+                return flat::CreateNode(builder, 1, builder.CreateString(std::string(many, 'a')));
+              }),
+              refusal);
+  EXPECT_THAT(errorFor([](flatbuffers::FlatBufferBuilder &builder) {
+                auto names = builder.CreateVector(std::vector(many, builder.CreateString("")));
+                flat::NodeBuilder node(builder);
+                node.add_runs_before(names);
+                return node.Finish();
+              }),
+              refusal);
+}
+
 TEST(SameDiffDamage, TheNewerContainersAreRefusedByName) {
   auto errorFor = [](std::string_view text) {
     return ERROR_OF(loadBytes(std::as_bytes(std::span(text))));
