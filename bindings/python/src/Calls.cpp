@@ -6,7 +6,7 @@
 
 #include <nanobind/stl/string_view.h>
 
-#include <algorithm>
+#include <unordered_map>
 
 using namespace nanobind::literals;
 
@@ -25,35 +25,23 @@ struct Given {
 
   size_t size() const { return numPositional + (keywords ? PyTuple_GET_SIZE(keywords) : 0); }
 
+  /// Of an argument after the positional ones.
+  std::string_view nameAt(size_t index) const {
+    return nb::cast<std::string_view>(
+        nb::handle(PyTuple_GET_ITEM(keywords, index - numPositional)));
+  }
+
+  nb::handle find(std::string_view name) const {
+    for (size_t index = numPositional; index < size(); ++index)
+      if (nameAt(index) == name)
+        return values[index];
+    return {};
+  }
+
   std::string describe() const {
     return std::to_string(numPositional) + " by position" +
            (keywords ? std::string(" and ") + nb::repr(keywords).c_str() + " by name" : "");
   }
-};
-
-/// The arguments that are given by name, sorted, since a graph may have thousands of inputs.
-class Named {
-public:
-  explicit Named(const Given &given) {
-    if (given.keywords)
-      entries.reserve(given.size() - given.numPositional);
-    for (size_t index = given.numPositional; index < given.size(); ++index)
-      entries.emplace_back(nb::cast<std::string_view>(nb::handle(
-                               PyTuple_GET_ITEM(given.keywords, index - given.numPositional))),
-                           given.values[index]);
-    if (entries.size() > 1)
-      std::ranges::sort(entries, {}, &Entry::first);
-  }
-
-  nb::handle find(std::string_view name) const {
-    auto found = std::ranges::lower_bound(entries, name, {}, &Entry::first);
-    return found != entries.end() && found->first == name ? found->second : nullptr;
-  }
-
-private:
-  using Entry = std::pair<std::string_view, PyObject *>;
-
-  std::vector<Entry> entries;
 };
 
 [[noreturn]] void refuse(const std::vector<TensorInfo> &wanted, const Given &given) {
@@ -64,12 +52,12 @@ private:
               ") but got " + given.describe());
 }
 
-void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given &given) {
-  Named named(given);
+void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given &given,
+               auto findNamed) {
   size_t numUsed = 0;
   for (size_t index = 0; index < wanted.size(); ++index) {
     nb::handle object =
-        index < given.numPositional ? given.values[index] : named.find(wanted[index].name);
+        index < given.numPositional ? given.values[index] : findNamed(wanted[index].name);
     numUsed += object.is_valid() ? 1 : 0;
     if (!object.is_valid() || object.is_none()) {
       if (!wanted[index].hasDefault)
@@ -84,6 +72,22 @@ void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given 
   }
   if (numUsed != given.size())
     refuse(wanted, given);
+}
+
+[[gnu::noinline]] void addManyNamedInputs(Views &views, const std::vector<TensorInfo> &wanted,
+                                          const Given &given) {
+  std::unordered_map<std::string_view, nb::handle> named;
+  for (size_t index = given.numPositional; index < given.size(); ++index)
+    named[given.nameAt(index)] = given.values[index];
+  addInputs(views, wanted, given, [&](std::string_view name) { return named[name]; });
+}
+
+void addInputs(Views &views, const std::vector<TensorInfo> &wanted, const Given &given) {
+  // Up to here, searching the names for each input is quicker than hashing them.
+  constexpr size_t maxSearched = 16;
+  if (given.size() - given.numPositional > maxSearched)
+    return addManyNamedInputs(views, wanted, given);
+  addInputs(views, wanted, given, [&](std::string_view name) { return given.find(name); });
 }
 
 /// For the methods that get a tuple and a dict.
