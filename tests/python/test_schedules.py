@@ -14,6 +14,11 @@ SEEDS = range(12)
 TARGET = os.environ.get("SDFUSE_TEST_TARGET", "cpu")
 
 
+@pytest.fixture(autouse=True)
+def guard_pages(monkeypatch):
+    monkeypatch.setenv("SDFUSE_GUARD", "1")
+
+
 def draw_shape(random, rank, most=600_000):
     while np.prod(shape := random.choice(EXTENTS, rank)) > most:
         pass

@@ -34,7 +34,10 @@ add_test(NAME math-tests-cuda COMMAND math-tests --gtest_brief=1)
 set_tests_properties(math-tests-cuda PROPERTIES
   ENVIRONMENT "SDFUSE_VERIFY=1;SDFUSE_TEST_TARGET=cuda;${SDFUSE_EMULATED}")
 
-sdfuse_unit_test(runtime-tests runtime/DiskCacheTest.cpp runtime/RuntimeTest.cpp
+sdfuse_unit_test(runtime-tests
+  runtime/DiskCacheTest.cpp
+  runtime/GuardPagesTest.cpp
+  runtime/RuntimeTest.cpp
   runtime/TransferTest.cpp)
 target_link_libraries(runtime-tests PRIVATE sdfuse_runtime)
 

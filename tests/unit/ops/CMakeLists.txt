@@ -18,8 +18,8 @@ set(shards 4)
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
   add_test(NAME ops-${shard} COMMAND op-tests --gtest_brief=1)
-  set_tests_properties(ops-${shard} PROPERTIES
-    ENVIRONMENT "SDFUSE_VERIFY=1;GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  set_tests_properties(ops-${shard} PROPERTIES ENVIRONMENT
+    "SDFUSE_VERIFY=1;SDFUSE_GUARD=1;GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
 endforeach()
 
 # The same on the emulated GPU. The PTX is kept, for ptxas to assemble.
