@@ -1,6 +1,7 @@
 """Tests that need a process of their own."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import resource
@@ -8,7 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 MIB = 1 << 20
+
+# A sanitizer maps terabytes, holds freed memory back and takes several times as long.
+SANITIZED = hasattr(ctypes.CDLL(None), "__sanitizer_print_stack_trace")
+measures_memory = pytest.mark.skipif(SANITIZED, reason="a sanitizer has its own allocator")
 
 
 def isolated(test):
@@ -41,7 +48,7 @@ def thread_count():
 @contextlib.contextmanager
 def capped(limit, value):
     before = resource.getrlimit(limit)
-    resource.setrlimit(limit, (value, before[1]))
+    resource.setrlimit(limit, before if SANITIZED else (value, before[1]))
     try:
         yield
     finally:

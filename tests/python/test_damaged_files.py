@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import onnx
 import pytest
+from isolation import SANITIZED
 from onnx import TensorProto, helper
 from onnx.helper import make_node
 from onnx_text import load, parse
@@ -19,6 +20,8 @@ import sdfuse
 
 
 def cap():
+    if SANITIZED:
+        return
     resource.setrlimit(resource.RLIMIT_DATA, (768 << 20,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 

@@ -5,10 +5,12 @@ import traceback
 
 import numpy as np
 import pytest
-from isolation import MIB, isolated, thread_count, with_memory_to_spare
+from isolation import MIB, isolated, measures_memory, thread_count, with_memory_to_spare
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sdfuse
+
+pytestmark = measures_memory
 
 
 def succeeds_with(spare, work):

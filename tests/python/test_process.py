@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from isolation import MIB, isolated, memory_in_use, with_memory_to_spare
+from isolation import MIB, isolated, measures_memory, memory_in_use, with_memory_to_spare
 from numpy.testing import assert_array_equal
 
 import sdfuse
@@ -123,6 +123,7 @@ def growth(work, warm_up, times):
     return memory_in_use("VmRSS") - before
 
 
+@measures_memory
 @isolated
 def test_one_compile_serves_500_batch_sizes():
     g = sdfuse.Graph()
@@ -142,6 +143,7 @@ def test_one_compile_serves_500_batch_sizes():
         assert growth(call, 1, 499) < 4 * MIB
 
 
+@measures_memory
 @isolated
 def test_a_million_calls_leave_memory_flat():
     g = sdfuse.Graph()
@@ -165,6 +167,7 @@ def test_steps_single_ops_and_errors_leave_memory_flat():
 
 
 @pytest.mark.parametrize("graphs", [200, pytest.param(10_000, marks=pytest.mark.slow)])
+@measures_memory
 @isolated
 def test_graphs_that_are_compiled_and_dropped_leave_memory_flat(graphs):
     def work(index):

@@ -159,15 +159,20 @@ TEST_F(Training, AChildForkedAmongBusyThreadsFindsWholeStepsAndCanDoAnything) {
            g.value(w).toDoubles()[0] == static_cast<double>(-trainer.iteration());
   };
 
+  // An exception must end the child with its message, and not unwind into the parent's tests.
+  // NOLINTNEXTLINE(bugprone-exception-escape)
+  auto runChild = [&]() noexcept {
+    alarm(600);
+    _exit(isCounted() && step() && call() && compile() && exec() && isCounted() ? 0 : 1);
+  };
+
   std::array busy{repeating(call), repeating(compile), repeating(exec), repeating(step)};
   for (int round = 0; round < 8; ++round) {
     for (int64_t seen = trainer.iteration(); trainer.iteration() == seen;)
       std::this_thread::yield();
     pid_t child = fork();
-    if (child == 0) {
-      alarm(600);
-      _exit(isCounted() && step() && call() && compile() && exec() && isCounted() ? 0 : 1);
-    }
+    if (child == 0)
+      runChild();
     int status = -1;
     ASSERT_EQ(waitpid(child, &status, 0), child);
     EXPECT_EQ(status, 0);
