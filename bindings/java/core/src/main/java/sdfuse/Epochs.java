@@ -44,7 +44,8 @@ final class Epochs {
     long steps = 0;
     for (; batches.hasNext(); steps++) {
       if (Thread.currentThread().isInterrupted()) {
-        throw new SdfuseException("fit: interrupted after " + steps + " steps of epoch " + (done + 1));
+        throw new SdfuseException(
+            "fit: interrupted after " + steps + " steps of epoch " + (done + 1));
       }
       total += step.applyAsDouble(batches.next());
     }

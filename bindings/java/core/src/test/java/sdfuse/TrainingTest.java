@@ -261,7 +261,8 @@ class TrainingTest {
         };
     boolean staysInterrupted;
     try (var fast = Sdfuse.compile(sd)) {
-      assertFails("interrupted after 0 steps of epoch 3", () -> fast.fit(batches(), 9, interrupter));
+      assertFails(
+          "interrupted after 0 steps of epoch 3", () -> fast.fit(batches(), 9, interrupter));
     } finally {
       staysInterrupted = Thread.interrupted();
     }
