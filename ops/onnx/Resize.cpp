@@ -107,7 +107,8 @@ struct Resampler {
 
 /// `floor(extent * scale + bias)`, which stays dynamic for whole scales and their reciprocals.
 Extent scaled(Node &n, Extent extent, double scale, double bias = 0) {
-  n.need(scale > 0 && scale * extent.sizeOr(1) <= largestExtent, "a scale is out of range");
+  n.need(scale > 0 && scale * std::max<int64_t>(extent.sizeOr(1), 1) <= largestExtent,
+         "a scale is out of range");
   if (scale == std::trunc(scale))
     return extent * static_cast<int64_t>(scale);
   if (int exponent = 0; bias == 0 && std::frexp(scale, &exponent) == 0.5 && exponent > -32)

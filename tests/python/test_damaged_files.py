@@ -176,6 +176,10 @@ def doubling_functions(count, innermost):
             lambda: doubling_functions(17, make_node("Other", ["x"], ["y"], s="a" * 10**6)),
             "its functions expand to more than",
         ),
+        "a vast scale of an empty axis": (
+            lambda: model(make_node("Resize", ["x", "", "s"], ["y"]), shape=[0], s=[1e30]),
+            "a scale is out of range",
+        ),
         "many axes": (
             lambda: model(make_node("ReduceSum", ["x"], ["y"], axes=[0] * 500_000)),
             "axis 0 is named twice",
@@ -313,6 +317,14 @@ def run_on(g):
 )
 def test_arrays(run_on, make, message):
     assert message in refusal(make(), *run_on)
+
+
+@pytest.mark.parametrize("row", ["{},\n", ",{}\n"])
+def test_a_comma_beside_an_empty_cell_is_no_decimal_mark(g, row):
+    g.outputs = [g.placeholder("x", "float32", [-1, 1])]
+    g.save("model.mlir")
+    read("".join(map(row.format, [0.5, 2, 3])), "run", "--to", "out.npy", "model.mlir")
+    assert np.load("out.npy").tolist() == [[0.5], [2], [3]]
 
 
 def test_short_rows_below_a_wide_one(run_on):

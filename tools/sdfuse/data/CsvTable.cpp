@@ -36,6 +36,11 @@ std::string_view checkedText(std::string_view text) {
   return text;
 }
 
+/// A comma at either end more likely sets off an empty cell than marks decimals.
+bool isOneNumber(std::string_view cell) {
+  return !cell.starts_with(',') && !cell.ends_with(',') && looksLikeNumber(cell);
+}
+
 /// The one that finds most numbers in one of the first rows. With decimal commas a semicolon finds
 /// at least as many as a comma does, so it comes first.
 char detectDelimiter(std::string_view text, int64_t skippedLines) {
@@ -48,7 +53,7 @@ char detectDelimiter(std::string_view text, int64_t skippedLines) {
     for (int row = 0; row < sampledRows && numbers < sampledNumbers && rows.next(); ++row) {
       size_t before = numbers;
       for (size_t column = 0; column < rows.size(); ++column)
-        numbers += looksLikeNumber(rows[column]) ? 1 : 0;
+        numbers += isOneNumber(rows[column]) ? 1 : 0;
       widest = std::max(widest, numbers - before);
     }
     if (widest > best.second)
