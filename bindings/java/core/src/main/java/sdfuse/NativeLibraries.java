@@ -1,7 +1,10 @@
 package sdfuse;
 
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,6 +15,8 @@ final class NativeLibraries {
   /** Each needs those before it, which the loader then knows by their sonames. */
   private static final List<String> NAMES =
       List.of("libprotobuf-lite.so", "libsdfuse.so", "libsdfuse_jni.so");
+
+  private static final int BUFFER_BYTES = 1 << 18;
 
   private NativeLibraries() {}
 
@@ -36,10 +41,17 @@ final class NativeLibraries {
       if (contents == null) {
         throw new UnsatisfiedLinkError("sdfuse's jar has no " + resource);
       }
-      Files.copy(contents, file);
+      unpack(contents, file);
       System.load(file.toAbsolutePath().toString());
     } finally {
       Files.deleteIfExists(file);
+    }
+  }
+
+  private static void unpack(InputStream contents, Path file) throws IOException {
+    try (OutputStream output =
+        new BufferedOutputStream(Files.newOutputStream(file), BUFFER_BYTES)) {
+      new BufferedInputStream(contents, BUFFER_BYTES).transferTo(output);
     }
   }
 }
