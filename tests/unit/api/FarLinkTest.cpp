@@ -21,7 +21,6 @@ thread_local bool spreadsMappings = false;
 } // namespace
 
 /// Leaves a gap after each mapping that may go anywhere.
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" void *mmap(void *address, size_t bytes, int protection, int flags, int file,
                       off_t offset) noexcept {
   auto *original = reinterpret_cast<decltype(&mmap)>(dlsym(RTLD_NEXT, "mmap"));
