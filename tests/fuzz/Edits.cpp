@@ -68,8 +68,8 @@ std::string Edits::textFor(const std::string &old) {
   std::string replacement =
       !changesNumber ? std::string(below(2) == 0 ? anyOf(words) : anyOf(seen))
       : token.find('.') != token.npos
-          ? std::to_string(realFor(std::strtod(token.data(), nullptr)))
-          : std::to_string(integerFor(std::strtoll(token.data(), nullptr, 10)));
+          ? std::to_string(realFor(std::strtod(std::string(token).c_str(), nullptr)))
+          : std::to_string(integerFor(std::strtoll(std::string(token).c_str(), nullptr, 10)));
   // A type or a name must often change wherever it stands, for the text to stay consistent.
   bool isEverywhere = below(2) == 0;
   std::string text = old;

@@ -18,7 +18,8 @@ double largestSizeIn(const std::string &text) {
   double largest = 0, product = 1;
   for (size_t at = 0; (at = text.find_first_of("0123456789", at)) != std::string::npos;) {
     size_t end = text.find_first_not_of("0123456789", at);
-    double number = text[at - 1] == '.' ? 1 : std::atof(text.substr(at, end - at).c_str());
+    double number =
+        text[at - 1] == '.' ? 1 : std::strtod(text.substr(at, end - at).c_str(), nullptr);
     product = std::max(number, 1.0) * (text[at - 1] == 'x' ? product : 1);
     largest = std::max(largest, product);
     at = end;
@@ -45,6 +46,7 @@ std::map<std::string, Array> makeInputs(const Graph &graph) {
 
 std::vector<ArrayView> inOrder(const Examples &examples, const std::vector<TensorInfo> &inputs) {
   std::vector<ArrayView> views;
+  views.reserve(inputs.size());
   for (const TensorInfo &input : inputs)
     views.push_back(examples.contains(input.name) ? examples.at(input.name) : ArrayView());
   return views;
