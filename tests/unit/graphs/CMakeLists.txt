@@ -29,5 +29,6 @@ foreach(test graph-tester-tests thread-count-tests)
   target_compile_options(${test} PRIVATE -O0)
   target_link_libraries(${test} PRIVATE graph-tester)
 endforeach()
+target_link_libraries(thread-count-tests PRIVATE sdfuse_runtime)
 # LLVM must find the test's own sched_getaffinity.
 set_target_properties(thread-count-tests PROPERTIES ENABLE_EXPORTS ON)

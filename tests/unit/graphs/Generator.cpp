@@ -119,7 +119,7 @@ private:
   /// Scales and shifts a float into the range of an input, for an op with a narrow domain.
   Name intoRange(const Name &x, const Input &input) {
     double radius = largest(abs(draft[x].array).data);
-    if (!isFloat(draft[x].dtype) || !(radius > 0 && radius < HUGE_VAL))
+    if (!isFloat(draft[x].dtype) || radius <= 0 || !std::isfinite(radius))
       return x;
     auto scalar = [](double value) { return Arguments{.targs = {static_cast<float>(value)}}; };
     Name scaled = through("mul_scalar", x, scalar((input.high - input.low) / 2 / radius));
@@ -218,8 +218,8 @@ private:
     Case call = random.among(row.cases);
     size_t place = isAfterGradient || random.chance(0.6) ? 0 : random.bits() % 3;
     if (place >= call.inputs.size() || call.inputs[place].within ||
-        !(call.inputs[place].kind == Input::Kind::Real ||
-          call.inputs[place].kind == Input::Kind::Whole))
+        call.inputs[place].kind == Input::Kind::Absent ||
+        call.inputs[place].kind == Input::Kind::Constant)
       anchor.reset();
     DType type = anchor && !call.inputs[place].dtype ? draft[*anchor].dtype : dtype;
     if (!isTaken(op == row.op ? row.takes : Takes::Floats, type))

@@ -2,6 +2,8 @@
 
 #include "Generator.h"
 
+#include "jit/runtime/Processors.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -147,6 +149,12 @@ TEST_P(ThreadCount, TrainingSteps) {
 
 INSTANTIATE_TEST_SUITE_P(Shapes, ThreadCount, testing::Bool(),
                          [](const auto &shapes) { return shapes.param ? "Dynamic" : "Static"; });
+
+TEST(AnyThreadCount, TheMachineSeemsToHaveMoreProcessors) {
+  if (runtime::processorQuota("/").value_or(pretendedProcessors) < pretendedProcessors)
+    GTEST_SKIP() << "a quota limits the threads of the other tests";
+  EXPECT_EQ(runtime::availableProcessors(), pretendedProcessors);
+}
 
 TEST(AnyThreadCount, LargeRandomGraphs) {
   auto isLarge = [](const Source &source) { return elementCount(source.shape) > 20000; };

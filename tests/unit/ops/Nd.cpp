@@ -29,8 +29,11 @@ void forEachIndex(const Shape &shape, const std::function<void(const Index &)> &
   Index index(shape.size());
   for (int64_t left = elementCount(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis])
+        break;
       index[axis] = 0;
+    }
   }
 }
 
@@ -137,7 +140,8 @@ double smaller(double x, double y) { return -larger(-x, -y); }
 double softplus(double x) { return larger(x, 0) + std::log1p(std::exp(-std::abs(x))); }
 
 double total(const Doubles &numbers) {
-  return std::accumulate(numbers.begin(), numbers.end(), 0.0);
+  // In float64 the errors of many equal terms would all add up.
+  return static_cast<double>(std::accumulate(numbers.begin(), numbers.end(), 0.0L));
 }
 
 double largest(const Doubles &numbers) {
