@@ -68,6 +68,11 @@ private:
         const OperandInfo &operand = info.operandAt(index, operands.size());
         return operand.hasGradient() && operand.name != "incoming";
       });
+    if (info.name == "identity_n")
+      return std::ssize(operands);
+    if (info.name == "split_v")
+      if (auto sizes = dyn_cast<ShapedType>(operands[1].getType()); sizes && sizes.hasStaticShape())
+        return sizes.getNumElements();
     NamedAttrList named(attributes);
     if (auto count = dyn_cast_if_present<IntegerAttr>(named.get("count")))
       return count.getInt();

@@ -86,6 +86,8 @@ def test_errors_that_need_no_types_are_raised_at_once(g):
     ("op", "shapes", "iargs"),
     [
         ("split", [(4, 2)], [2, 0]),
+        ("split_v", [(4, 2), [1, 3]], [0]),
+        ("identity_n", [(4, 2), (3,)], []),
         ("unstack", [(3, 2)], [0, 3]),
         ("hinge_loss_grad", [(3, 2), None, (3, 2)], [3]),
         ("dot_product_attention", [(1, 2, 3)] * 3, [1, 1]),
