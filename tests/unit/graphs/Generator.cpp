@@ -55,9 +55,16 @@ bool broadcastsTo(const Shape &shape, const Shape &target) {
                     [](int64_t extent, int64_t wanted) { return extent == wanted || extent == 1; });
 }
 
-bool givesKernel(const Step &convolution) {
-  const Axes &iargs = convolution.arguments.iargs;
-  return iargs.size() >= 3 && std::min({iargs[0], iargs[1], iargs[2]}) > 0;
+/// Unless their iArgs say it, a convolution takes its kernel from a static shape, and `squeeze` the
+/// rank against which later ops are checked.
+std::optional<Name> operandWithStaticShape(const Step &step) {
+  const Axes &iargs = step.arguments.iargs;
+  if (step.op.starts_with("conv") &&
+      (iargs.size() < 3 || std::min({iargs[0], iargs[1], iargs[2]}) <= 0))
+    return step.operands[1];
+  if (step.op == "squeeze" && iargs.empty() && step.operands.size() == 1)
+    return step.operands[0];
+  return {};
 }
 
 class Generator {
@@ -340,12 +347,11 @@ private:
 
   /// Equal extents are mostly dynamic together. A dynamic 1 costs a second compile, so it is rare.
   void makeDynamic(Recipe &recipe) {
-    // A convolution must know its kernel's extents.
-    Names kernels;
+    Names neededStatic;
     for (const Step &step : recipe.steps)
-      if (step.op.starts_with("conv") && !givesKernel(step))
-        kernels.push_back(step.operands[1]);
-    std::set<Name> fixed = recipe.ancestorsOf(kernels);
+      if (std::optional<Name> operand = operandWithStaticShape(step))
+        neededStatic.push_back(*operand);
+    std::set<Name> fixed = recipe.ancestorsOf(neededStatic);
     std::map<int64_t, bool> isDynamic;
     for (Source &source : recipe.sources) {
       if (fixed.contains(source.name))
