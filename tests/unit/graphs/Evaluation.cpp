@@ -295,6 +295,9 @@ bool Evaluation::isSingular(const Step &gradient) const {
       hasFloat16 |= operand->second.dtype == DType::Float16;
     }
     Differences found = differences(*step, probes, silence);
+    // An empty result hides the root of a negative variance.
+    if (step->op == "batchnorm" && !std::isfinite(total(sqrt((*this)[step->operands[2]]).data)))
+      return true;
     double steepest = 1;
     for (size_t i = 0; i < found.ahead.size(); ++i) {
       steepest = larger(steepest, largest(maximum(abs(found.ahead[i]), abs(found.behind[i])).data));
