@@ -19,7 +19,7 @@ static Nd transposed(const Nd &x, bool when = true) {
 }
 
 /// NumPy's `a @ b`.
-static Nd product(Nd a, Nd b) {
+static Nd product(const Nd &a, const Nd &b) {
   if (b.rank() == 1)
     return sum(a * b, {-1}, false);
   if (a.rank() == 1)
