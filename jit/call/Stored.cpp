@@ -2,6 +2,7 @@
 
 #include "jit/call/Layout.h"
 #include "jit/cuda/Driver.h"
+#include "jit/runtime/Fork.h"
 
 namespace sdfuse {
 
@@ -9,6 +10,12 @@ namespace sdfuse {
 static std::unique_lock<std::mutex> lockForCopying(std::mutex &mutex) {
   cuda::driver();
   return std::unique_lock(mutex);
+}
+
+void Stored::countChangeOnHost() {
+  // A child forked between the two stores would look for the elements on a device.
+  runtime::ForkDelay delay;
+  hostVersion.store(++version, std::memory_order_relaxed);
 }
 
 void Stored::updateHost() const {

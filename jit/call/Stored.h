@@ -28,7 +28,7 @@ public:
   /// As `read`, for one change to them.
   Array &write() {
     read();
-    hostVersion.store(++version, std::memory_order_relaxed);
+    countChangeOnHost();
     return host;
   }
 
@@ -42,7 +42,7 @@ public:
     if (!fixOwner(Owner::Caller))
       return false;
     host.memory = {memory, Array::Release{Array::Release::borrowed}};
-    hostVersion.store(++version, std::memory_order_relaxed);
+    countChangeOnHost();
     return true;
   }
 
@@ -66,6 +66,7 @@ private:
     return owner.compare_exchange_strong(found, wanted) || found == wanted;
   }
 
+  void countChangeOnHost();
   void download() const;
   /// The caller holds `mutex`.
   void updateHost() const;

@@ -179,5 +179,22 @@ TEST_F(Training, AChildForkedAmongBusyThreadsFindsWholeStepsAndCanDoAnything) {
   }
 }
 
+TEST_F(Training, AChildForkedAtAnyPointOfAStepCanTakeTheNext) {
+  Trainer trainer = g.trainer(g.sum(g.var("tiny", filled({}, 0))), Updater::sgd(1));
+  auto step = [&] { return trainer.step({}).size() == 1; };
+  // NOLINTNEXTLINE(bugprone-exception-escape)
+  auto runChild = [&]() noexcept { _exit(step() ? 0 : 1); };
+
+  std::jthread busy = repeating(step);
+  for (int round = 0; round < 300; ++round) {
+    pid_t child = fork();
+    if (child == 0)
+      runChild();
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    ASSERT_EQ(status, 0);
+  }
+}
+
 } // namespace
 } // namespace sdfuse::test
