@@ -33,6 +33,20 @@ std::jthread repeating(auto work) {
   });
 }
 
+/// The wait status of a forked child, which is 0 if `work` returns true there. An exception must
+/// end the child with its message, and not unwind into the parent's tests.
+// NOLINTNEXTLINE(bugprone-exception-escape)
+int statusInChild(auto work) noexcept {
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(600);
+    _exit(work() ? 0 : 1);
+  }
+  int status = -1;
+  EXPECT_EQ(waitpid(child, &status, 0), child);
+  return status;
+}
+
 Array filled(const Shape &shape, double value) {
   return Array::fromDoubles(DType::Float32, shape, std::vector(elementCount(shape), value));
 }
@@ -159,41 +173,24 @@ TEST_F(Training, AChildForkedAmongBusyThreadsFindsWholeStepsAndCanDoAnything) {
            g.value(w).toDoubles()[0] == static_cast<double>(-trainer.iteration());
   };
 
-  // An exception must end the child with its message, and not unwind into the parent's tests.
-  // NOLINTNEXTLINE(bugprone-exception-escape)
-  auto runChild = [&]() noexcept {
-    alarm(600);
-    _exit(isCounted() && step() && call() && compile() && exec() && isCounted() ? 0 : 1);
+  auto doAnything = [&] {
+    return isCounted() && step() && call() && compile() && exec() && isCounted();
   };
 
   std::array busy{repeating(call), repeating(compile), repeating(exec), repeating(step)};
   for (int round = 0; round < 8; ++round) {
     for (int64_t seen = trainer.iteration(); trainer.iteration() == seen;)
       std::this_thread::yield();
-    pid_t child = fork();
-    if (child == 0)
-      runChild();
-    int status = -1;
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    EXPECT_EQ(status, 0);
+    EXPECT_EQ(statusInChild(doAnything), 0);
   }
 }
 
 TEST_F(Training, AChildForkedAtAnyPointOfAStepCanTakeTheNext) {
   Trainer trainer = g.trainer(g.sum(g.var("tiny", filled({}, 0))), Updater::sgd(1));
   auto step = [&] { return trainer.step({}).size() == 1; };
-  // NOLINTNEXTLINE(bugprone-exception-escape)
-  auto runChild = [&]() noexcept { _exit(step() ? 0 : 1); };
-
   std::jthread busy = repeating(step);
-  for (int round = 0; round < 300; ++round) {
-    pid_t child = fork();
-    if (child == 0)
-      runChild();
-    int status = -1;
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    ASSERT_EQ(status, 0);
-  }
+  for (int round = 0; round < 300; ++round)
+    ASSERT_EQ(statusInChild(step), 0);
 }
 
 } // namespace
